@@ -1,0 +1,29 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.keelmq</groupId>
+    <artifactId>keelmq-broker-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+
+  <artifactId>keelmq-broker</artifactId>
+  <description>The broker server: connections, appends, commits and deliveries.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-store</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-server</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-ha-replication</artifactId>
+    </dependency>
+  </dependencies>
+</project>
