@@ -1,0 +1,8 @@
+package io.keelmq.client;
+
+/** The shard's disk stayed too full to take the message until the deadline. Sends resume once there is room. */
+public final class DiskFullException extends KeelException {
+    public DiskFullException(String message, boolean mayBeStored) {
+        super(message, true, mayBeStored, null);
+    }
+}

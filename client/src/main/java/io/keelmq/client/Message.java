@@ -1,0 +1,144 @@
+package io.keelmq.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A message to send: {@code Message.to("orders").key("o-17").tag("paid").body(bytes).build()}.
+ *
+ * <p>A message holds the arrays it was given, not copies. {@link Producer#send} copies them, so they may be reused as
+ * soon as it returns.
+ */
+public final class Message {
+    private static final int ANY_QUEUE = -1;
+    private static final byte[] EMPTY = {};
+
+    private final String topic;
+    private final int queue;
+    private final byte @Nullable [] key;
+    private final @Nullable String tag;
+    private final Map<String, byte[]> headers;
+    private final byte[] body;
+
+    private Message(Builder builder) {
+        topic = builder.topic;
+        queue = builder.queue;
+        key = builder.key;
+        tag = builder.tag;
+        headers =
+                builder.headers == null ? Map.of() : Collections.unmodifiableMap(new LinkedHashMap<>(builder.headers));
+        body = builder.body;
+    }
+
+    /** Starts a message to this topic. */
+    public static Builder to(String topic) {
+        return new Builder(requireNonNull(topic, "topic"));
+    }
+
+    public String topic() {
+        return topic;
+    }
+
+    /** The queue that the sender chose, if any. */
+    public OptionalInt queue() {
+        return queue == ANY_QUEUE ? OptionalInt.empty() : OptionalInt.of(queue);
+    }
+
+    public byte @Nullable [] key() {
+        return key;
+    }
+
+    public @Nullable String tag() {
+        return tag;
+    }
+
+    /** In the order they were added. */
+    public Map<String, byte[]> headers() {
+        return headers;
+    }
+
+    public byte[] body() {
+        return body;
+    }
+
+    @Override
+    public String toString() {
+        return "Message to " + topic + " of " + body.length + " bytes";
+    }
+
+    /** Builds a {@link Message}. Everything but the topic is optional, and text is encoded as UTF-8. */
+    public static final class Builder {
+        private final String topic;
+        private int queue = ANY_QUEUE;
+        private byte @Nullable [] key;
+        private @Nullable String tag;
+        private @Nullable Map<String, byte[]> headers;
+        private byte[] body = EMPTY;
+
+        private Builder(String topic) {
+            this.topic = topic;
+        }
+
+        /** Messages with equal keys go to one queue, and so keep their order, until the topic is expanded. */
+        public Builder key(String key) {
+            return key(key.getBytes(UTF_8));
+        }
+
+        /** As {@link #key(String)}. */
+        public Builder key(byte[] key) {
+            this.key = requireNonNull(key, "key");
+            return this;
+        }
+
+        /** Chooses the queue, counted from 0, whatever the key. */
+        public Builder queue(int queue) {
+            if (queue < 0) {
+                throw new IllegalArgumentException("Queue " + queue + " is negative; queues are counted from 0");
+            }
+            this.queue = queue;
+            return this;
+        }
+
+        /** A label that consumers can filter by. */
+        public Builder tag(String tag) {
+            if (tag.isEmpty()) {
+                throw new IllegalArgumentException("The tag is empty; leave it out instead");
+            }
+            this.tag = tag;
+            return this;
+        }
+
+        /** Sets a header, replacing any of that name. */
+        public Builder header(String name, String value) {
+            return header(name, value.getBytes(UTF_8));
+        }
+
+        /** As {@link #header(String, String)}. */
+        public Builder header(String name, byte[] value) {
+            if (headers == null) {
+                headers = new LinkedHashMap<>();
+            }
+            headers.put(requireNonNull(name, "name"), requireNonNull(value, "value"));
+            return this;
+        }
+
+        public Builder body(String body) {
+            return body(body.getBytes(UTF_8));
+        }
+
+        public Builder body(byte[] body) {
+            this.body = requireNonNull(body, "body");
+            return this;
+        }
+
+        public Message build() {
+            return new Message(this);
+        }
+    }
+}
