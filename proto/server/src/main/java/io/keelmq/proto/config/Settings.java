@@ -1,0 +1,105 @@
+package io.keelmq.proto.config;
+
+import io.keelmq.proto.wire.Names;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The values that a user gave, each with where it came from. */
+public final class Settings {
+    /** The origin is a prefix for messages, such as {@code "broker.conf line 3: "}. */
+    record Given(String text, String origin) {}
+
+    private final Map<String, Given> values;
+
+    private Settings(Map<String, Given> values) {
+        this.values = values;
+    }
+
+    public static Settings of(Map<String, String> values) {
+        return new Settings(Map.of()).with(values);
+    }
+
+    /**
+     * Reads a file, then the environment, then the command line, each overriding the one before, and checks them.
+     * Variables that name no known setting are left alone: other roles, and Kubernetes, set {@code KEELMQ_*} too.
+     */
+    public static Settings load(
+            Collection<Setting<?>> known,
+            @Nullable Path file,
+            Map<String, String> environment,
+            Map<String, String> commandLine) {
+        Map<String, Given> values = new LinkedHashMap<>();
+        if (file != null) {
+            values.putAll(SettingsFile.read(file));
+        }
+        for (Setting<?> setting : known) {
+            String text = environment.get(setting.environmentVariable());
+            if (text != null && !text.isBlank()) {
+                values.put(setting.key(), new Given(text.strip(), setting.environmentVariable() + ": "));
+            }
+        }
+        return new Settings(values).with(commandLine).check(known);
+    }
+
+    public Settings with(String key, String text) {
+        return with(Map.of(key, text));
+    }
+
+    public Settings with(Map<String, String> overrides) {
+        Map<String, Given> merged = new LinkedHashMap<>(values);
+        overrides.forEach((key, text) -> merged.put(key.strip(), new Given(text.strip(), "")));
+        return new Settings(merged);
+    }
+
+    /** Just the values of these settings, for one of several servers in a process. */
+    public Settings only(Collection<Setting<?>> kept) {
+        Map<String, Given> subset = new LinkedHashMap<>(values);
+        subset.keySet().retainAll(kept.stream().map(Setting::key).toList());
+        return new Settings(subset);
+    }
+
+    /** Returns these settings if every key is known and every value is good. */
+    public Settings check(Collection<Setting<?>> known) {
+        List<String> keys = known.stream().map(Setting::key).toList();
+        values.forEach((key, given) -> {
+            if (!keys.contains(key)) {
+                String hint = Spelling.nearest(key, keys)
+                        .map(nearest -> "did you mean '" + nearest + "'?")
+                        .orElse("docs/configuration.md lists them all");
+                throw new ConfigException(given.origin() + "unknown setting " + Names.quote(key) + "; " + hint);
+            }
+        });
+        known.forEach(setting -> {
+            Optional<?> unused = find(setting);
+        });
+        return this;
+    }
+
+    /** The given value, else the default, else a {@link ConfigException}. */
+    public <T> T get(Setting<T> setting) {
+        return find(setting)
+                .orElseThrow(() -> new ConfigException(
+                        "the setting '" + setting.key() + "' is missing: " + setting.description()));
+    }
+
+    /** The given value, else the default if there is one. */
+    public <T> Optional<T> find(Setting<T> setting) {
+        Given given = values.get(setting.key());
+        if (given == null) {
+            return Optional.ofNullable(setting.defaultText()).map(setting.parser());
+        }
+        try {
+            if (given.text().isEmpty()) {
+                throw new IllegalArgumentException("the value is empty; give one, or leave the setting out");
+            }
+            return Optional.of(setting.parser().apply(given.text()));
+        } catch (IllegalArgumentException e) {
+            throw new ConfigException(given.origin() + setting.key() + ": " + e.getMessage(), e);
+        }
+    }
+}

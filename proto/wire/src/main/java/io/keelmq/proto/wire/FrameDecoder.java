@@ -1,0 +1,165 @@
+package io.keelmq.proto.wire;
+
+import io.keelmq.proto.base.ProblemCode;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cuts a channel's bytes into {@link Frame}s. Add it before the channel first reads.
+ *
+ * <p>Each body gets a buffer of its own size, and while a large body is incomplete the socket reads straight into that
+ * buffer, so most of its bytes are never copied. A frame past the limit raises a {@link ProblemException} before
+ * anything is allocated for it, and all that follows is discarded.
+ */
+public final class FrameDecoder extends ChannelInboundHandlerAdapter {
+    private static final int READ_BYTES = 32 * 1024;
+
+    private final ByteBuffer prefix = ByteBuffer.allocate(Frame.PREFIX_BYTES);
+    private int maxHeaderBytes;
+    private int maxBodyBytes;
+    private @Nullable ByteBuffer header;
+    private ByteBuf body = Unpooled.EMPTY_BUFFER;
+    /** The unfilled part of the body, while the socket reads into it. */
+    private @Nullable ByteBuf lent;
+
+    private boolean discarding;
+
+    public FrameDecoder(int maxHeaderBytes, int maxBodyBytes) {
+        this.maxHeaderBytes = maxHeaderBytes;
+        this.maxBodyBytes = maxBodyBytes;
+    }
+
+    /** A decoder that takes the largest frames of the protocol. */
+    public FrameDecoder() {
+        this(Limits.MAX_HEADER_BYTES, Limits.MAX_BODY_BYTES);
+    }
+
+    /** A decoder for a peer that has not introduced itself: see {@link #allow}. */
+    public static FrameDecoder forHandshake() {
+        return new FrameDecoder(Limits.MAX_HELLO_BYTES, 0);
+    }
+
+    /** Raises the limits after the handshake, from the next frame on. */
+    public void allow(int bodyBytes) {
+        maxHeaderBytes = Limits.MAX_HEADER_BYTES;
+        maxBodyBytes = bodyBytes;
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        context.channel().config().setRecvByteBufAllocator(new ReadBuffers(context));
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        ByteBuf in = (ByteBuf) message;
+        try {
+            if (in == lent && !discarding) {
+                lent = null;
+                body.writerIndex(body.writerIndex() + in.readableBytes());
+                emitIfComplete(context);
+                return;
+            }
+            while (in.isReadable() && !discarding) {
+                consume(context, in);
+                emitIfComplete(context);
+            }
+        } finally {
+            in.release();
+        }
+    }
+
+    private void consume(ChannelHandlerContext context, ByteBuf in) {
+        if (header == null) {
+            fill(prefix, in);
+            if (!prefix.hasRemaining()) {
+                begin(context, prefix.getInt(0), prefix.getInt(4));
+            }
+        } else if (header.hasRemaining()) {
+            fill(header, in);
+        } else {
+            body.writeBytes(in, Math.min(in.readableBytes(), body.writableBytes()));
+        }
+    }
+
+    private static void fill(ByteBuffer target, ByteBuf in) {
+        int count = Math.min(target.remaining(), in.readableBytes());
+        in.readBytes(target.array(), target.position(), count);
+        target.position(target.position() + count);
+    }
+
+    private void begin(ChannelHandlerContext context, int headerBytes, int bodyBytes) {
+        if (headerBytes < 0 || headerBytes > maxHeaderBytes || bodyBytes < 0 || bodyBytes > maxBodyBytes) {
+            discarding = true;
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE,
+                    "a frame claims a header of " + Integer.toUnsignedString(headerBytes) + " bytes and a body of "
+                            + Integer.toUnsignedString(bodyBytes) + ", but the limits are " + maxHeaderBytes + " and "
+                            + maxBodyBytes + "; check that both ends speak KeelMQ on this port");
+        }
+        prefix.clear();
+        header = ByteBuffer.allocate(headerBytes);
+        body = bodyBytes == 0 ? Unpooled.EMPTY_BUFFER : context.alloc().directBuffer(bodyBytes, bodyBytes);
+    }
+
+    private void emitIfComplete(ChannelHandlerContext context) {
+        if (header != null && !header.hasRemaining() && !body.isWritable()) {
+            Frame frame = new Frame(header.array(), body);
+            header = null;
+            body = Unpooled.EMPTY_BUFFER;
+            context.fireChannelRead(frame);
+        }
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        discarding = true;
+        header = null;
+        body.release();
+        body = Unpooled.EMPTY_BUFFER;
+    }
+
+    /** Chooses the buffer that the socket reads into. */
+    private final class ReadBuffers extends DefaultMaxMessagesRecvByteBufAllocator {
+        private final ChannelHandlerContext context;
+
+        ReadBuffers(ChannelHandlerContext context) {
+            this.context = context;
+        }
+
+        @Override
+        public ExtendedHandle newHandle() {
+            return new MaxMessageHandle() {
+                @Override
+                public int guess() {
+                    return READ_BYTES;
+                }
+
+                @Override
+                public ByteBuf allocate(ByteBufAllocator allocator) {
+                    lent = canLendBody()
+                            ? body.retainedSlice(body.writerIndex(), body.writableBytes())
+                                    .clear()
+                            : null;
+                    return lent != null ? lent : allocator.directBuffer(READ_BYTES);
+                }
+            };
+        }
+
+        /** A handler ahead of the decoder, such as TLS, changes the bytes and so rules this out. */
+        @SuppressWarnings("ReferenceEquality")
+        private boolean canLendBody() {
+            return header != null
+                    && !header.hasRemaining()
+                    && body.writableBytes() >= READ_BYTES
+                    && context.pipeline().firstContext() == context;
+        }
+    }
+}

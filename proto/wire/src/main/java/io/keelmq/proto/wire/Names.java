@@ -1,0 +1,62 @@
+package io.keelmq.proto.wire;
+
+import java.util.regex.Pattern;
+
+/** The rule for names, which keeps them harmless in paths, znodes, logs and metrics. Checks return the name. */
+public final class Names {
+    public static final String DEAD_LETTER_PREFIX = "dlq.";
+
+    private static final int MAX_TOPIC_LENGTH = 249;
+    private static final int MAX_OTHER_LENGTH = 200;
+    private static final int MAX_QUOTED_LENGTH = 80;
+    private static final Pattern CHARACTERS = Pattern.compile("[A-Za-z0-9._-]+");
+
+    private Names() {}
+
+    public static String topic(String name) {
+        return check("topic", name, MAX_TOPIC_LENGTH);
+    }
+
+    public static String group(String name) {
+        return check("group", name, MAX_OTHER_LENGTH);
+    }
+
+    public static String shard(String name) {
+        return check("shard", name, MAX_OTHER_LENGTH);
+    }
+
+    public static String broker(String name) {
+        return check("broker", name, MAX_OTHER_LENGTH);
+    }
+
+    public static String deadLetterTopic(String group) {
+        return DEAD_LETTER_PREFIX + group;
+    }
+
+    /** Whether a prefix subscription takes a topic. Dead letters are taken only when asked for by their prefix. */
+    public static boolean prefixMatches(String prefix, String topic) {
+        return topic.startsWith(prefix)
+                && (prefix.startsWith(DEAD_LETTER_PREFIX) || !topic.startsWith(DEAD_LETTER_PREFIX));
+    }
+
+    /** Anyone's text, made fit for one line of a message: quoted, shortened, and with control characters escaped. */
+    public static String quote(String text) {
+        StringBuilder quoted = new StringBuilder("'");
+        text.codePoints().limit(MAX_QUOTED_LENGTH).forEach(c -> {
+            if (Character.isISOControl(c) || Character.getType(c) == Character.FORMAT) {
+                quoted.append(String.format("\\u%04x", c));
+            } else {
+                quoted.appendCodePoint(c);
+            }
+        });
+        return quoted + (text.codePointCount(0, text.length()) > MAX_QUOTED_LENGTH ? "...'" : "'");
+    }
+
+    private static String check(String kind, String name, int maxLength) {
+        if (name.length() > maxLength || !CHARACTERS.matcher(name).matches() || name.equals(".") || name.equals("..")) {
+            throw new IllegalArgumentException(quote(name) + " cannot name a " + kind + "; use 1 to " + maxLength
+                    + " ASCII letters, digits, '.', '_' or '-'");
+        }
+        return name;
+    }
+}
