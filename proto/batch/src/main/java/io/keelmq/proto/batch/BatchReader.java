@@ -1,0 +1,218 @@
+package io.keelmq.proto.batch;
+
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reusable cursor over the messages of a batch: {@code open}, then {@code next} until it is false. Stepping checks
+ * a message's structure and copies nothing; the accessors copy what they return. Checksums are the caller's concern.
+ */
+public final class BatchReader {
+    /** The most that a batch's messages may take once decompressed. */
+    public static final int MAX_DECODED_BYTES = 64 << 20;
+
+    private static final ByteBuffer CLOSED = ByteBuffer.allocate(0);
+    private static final byte[] EMPTY = {};
+
+    private ByteBuffer buffer = CLOSED;
+    private int at;
+    private int batchEnd;
+    /** No field may reach past this: the end of the message being read. */
+    private int limit;
+
+    private long baseOffset;
+    private long firstTimestamp;
+    private int count;
+    private int index;
+
+    private long timestamp;
+    private int keyAt;
+    private int keyLength;
+    private int bodyAt;
+    private int bodyLength;
+    private int tagAt;
+    private int tagLength;
+    private int headersAt;
+    private int headerCount;
+    private @Nullable String lastTag;
+
+    /**
+     * Opens a record that {@link BatchRecord#isFramed}, decompressing it if need be.
+     *
+     * @throws MalformedBatchException if it cannot be decoded
+     */
+    public void open(ByteBuffer source, int recordAt) {
+        baseOffset = BatchRecord.baseOffset(source, recordAt);
+        firstTimestamp = source.getLong(recordAt + KafkaBatch.FIRST_TIMESTAMP);
+        count = BatchRecord.messageCount(source, recordAt);
+        index = -1;
+        buffer = source;
+        at = recordAt + KafkaBatch.MESSAGES;
+        batchEnd = recordAt + LogRecord.length(source, recordAt);
+
+        int codecId = source.getShort(recordAt + KafkaBatch.ATTRIBUTES) & KafkaBatch.CODEC_MASK;
+        Codec codec = Codec.withId(codecId);
+        if (codec == null) {
+            throw new MalformedBatchException("its codec number " + codecId + " is unknown");
+        }
+        if (codec != Codec.NONE) {
+            buffer = Compressor.decompress(codec, copy(at, batchEnd - at), MAX_DECODED_BYTES);
+            at = 0;
+            batchEnd = buffer.limit();
+        }
+    }
+
+    /**
+     * Steps to the next message, or lets go of the buffer if there is none.
+     *
+     * @throws MalformedBatchException if that message cannot be decoded
+     */
+    public boolean next() {
+        if (++index >= count) {
+            buffer = CLOSED;
+            if (at != batchEnd) {
+                throw new MalformedBatchException((batchEnd - at) + " bytes follow its last message");
+            }
+            return false;
+        }
+        limit = batchEnd;
+        int length = readLength(1);
+        limit = at + length;
+        at++; // The unused attribute byte.
+        timestamp = firstTimestamp + readNumber();
+        if (readNumber() != index) {
+            throw malformed("has an offset out of sequence");
+        }
+        keyLength = readLength(-1);
+        keyAt = skip(keyLength);
+        bodyLength = readLength(-1);
+        bodyAt = skip(bodyLength);
+        findTag();
+        if (at != limit) {
+            throw malformed("is longer than its fields");
+        }
+        return true;
+    }
+
+    public long offset() {
+        return baseOffset + index;
+    }
+
+    public long timestampMillis() {
+        return timestamp;
+    }
+
+    public byte @Nullable [] key() {
+        return keyLength < 0 ? null : copy(keyAt, keyLength);
+    }
+
+    /** Empty where Kafka's format has none. */
+    public byte[] body() {
+        return copy(bodyAt, bodyLength);
+    }
+
+    public @Nullable String tag() {
+        if (tagLength < 0) {
+            return null;
+        }
+        // Neighbours tend to share a tag, and can then share the string.
+        if (lastTag == null || !isAscii(lastTag, tagAt, tagLength)) {
+            lastTag = text(tagAt, tagLength);
+        }
+        return lastTag;
+    }
+
+    /** All headers but the tag, in order and unmodifiable. Of several with one name, the last counts. */
+    public Map<String, byte[]> headers() {
+        if (headerCount == (tagLength < 0 ? 0 : 1)) {
+            return Map.of();
+        }
+        Map<String, byte[]> headers = new LinkedHashMap<>();
+        at = headersAt;
+        for (int i = 0; i < headerCount; i++) {
+            int nameLength = readLength(0);
+            String name = text(skip(nameLength), nameLength);
+            int valueLength = readLength(-1);
+            headers.put(name, copy(skip(valueLength), valueLength));
+        }
+        headers.remove(Tags.HEADER);
+        return Collections.unmodifiableMap(headers);
+    }
+
+    private void findTag() {
+        headerCount = readLength(0);
+        headersAt = at;
+        tagLength = -1;
+        for (int i = 0; i < headerCount; i++) {
+            int nameLength = readLength(0);
+            int nameAt = skip(nameLength);
+            int valueLength = readLength(-1);
+            int valueAt = skip(valueLength);
+            if (isAscii(Tags.HEADER, nameAt, nameLength)) {
+                tagAt = valueAt;
+                tagLength = valueLength;
+            }
+        }
+    }
+
+    /** Whether these bytes spell {@code expected}. Never true of text beyond ASCII, whose bytes are negative. */
+    private boolean isAscii(String expected, int from, int length) {
+        if (length != expected.length()) {
+            return false;
+        }
+        for (int i = 0; i < length; i++) {
+            if (buffer.get(from + i) != expected.charAt(i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private long readNumber() {
+        long zigzag = 0;
+        for (int shift = 0; shift < Long.SIZE && at < limit; shift += 7) {
+            byte next = buffer.get(at++);
+            zigzag |= (next & 0x7FL) << shift;
+            if (next >= 0) {
+                return (zigzag >>> 1) ^ -(zigzag & 1);
+            }
+        }
+        throw malformed("is cut short");
+    }
+
+    private int readLength(int least) {
+        long length = readNumber();
+        if (length < least || length > limit - at) {
+            throw malformed("has a length of " + length + " where " + (limit - at) + " bytes remain");
+        }
+        return (int) length;
+    }
+
+    /** Steps over a field, and returns where it began. */
+    private int skip(int length) {
+        int from = at;
+        at += Math.max(0, length);
+        return from;
+    }
+
+    private byte[] copy(int from, int length) {
+        if (length <= 0) {
+            return EMPTY;
+        }
+        byte[] bytes = new byte[length];
+        buffer.get(from, bytes);
+        return bytes;
+    }
+
+    private String text(int from, int length) {
+        return new String(copy(from, length), StandardCharsets.UTF_8);
+    }
+
+    private MalformedBatchException malformed(String what) {
+        return new MalformedBatchException("message " + index + " of " + count + " " + what);
+    }
+}
