@@ -1,0 +1,31 @@
+package io.keelmq.client;
+
+/**
+ * A place where a queue cannot be read on in order.
+ *
+ * @param offset the offset that was to be read next
+ * @param resumeOffset where reading can go on, which after a truncation may be lower
+ * @param detail one line for a person
+ */
+public record Gap(TopicQueue queue, Reason reason, long offset, long resumeOffset, String detail) {
+    /** What made the gap. */
+    public enum Reason {
+        /** Retention deleted the messages before they were read. */
+        EXPIRED,
+        /** The offset is past the queue's end, or a forced election cut messages that had been read. */
+        TRUNCATED,
+        /** A producer stored a compressed batch that cannot be decoded. */
+        UNDECODABLE
+    }
+
+    /** How many messages going on would pass over. */
+    public long missed() {
+        return Math.max(0, resumeOffset - offset);
+    }
+
+    @Override
+    public String toString() {
+        return "Queue " + queue + " cannot be read at offset " + offset + ": " + detail + "; going on at offset "
+                + resumeOffset + " misses " + missed() + " messages";
+    }
+}

@@ -1,0 +1,34 @@
+package io.keelmq.client;
+
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A group member whose caller polls and commits. Nothing is committed otherwise, so whatever was polled and not
+ * committed is delivered again to the queue's next owner.
+ *
+ * <p>Queues change hands only inside {@link #poll}: committing before each poll is enough for a rebalance to repeat no
+ * message. A member that does not poll within {@link Consumer.Builder#drainTimeout} loses the queues it was asked for.
+ */
+public interface PollingConsumer extends MessageSource {
+    /**
+     * Commits all that has been polled, and waits until that is durable.
+     *
+     * @throws UnavailableException if a shard's master cannot be reached in time
+     */
+    void commit();
+
+    /**
+     * As {@link #commit()}, with the next offset to read in each queue. A committed offset never goes back.
+     *
+     * @throws InvalidRequestException if this member does not hold one of the queues
+     */
+    void commit(Map<TopicQueue, Long> offsets);
+
+    /** The queues that this member holds now. */
+    Set<TopicQueue> assignment();
+
+    /** Leaves the group, after {@link RebalanceListener#onRevoked}. It commits nothing itself. */
+    @Override
+    void close();
+}

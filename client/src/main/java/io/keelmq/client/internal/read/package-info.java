@@ -1,0 +1,9 @@
+/**
+ * Fetching, for readers and groups alike. One event loop owns a {@code Fetcher}: its cursors, its connections and the
+ * choice of replica. It verifies each batch and puts it in the {@code Inbox}, the only state that threads share. The
+ * thread that polls or handles takes a {@code Turn} from there, and decodes it.
+ */
+@NullMarked
+package io.keelmq.client.internal.read;
+
+import org.jspecify.annotations.NullMarked;
