@@ -99,7 +99,7 @@ public final class Message {
         /** Chooses the queue, counted from 0, whatever the key. */
         public Builder queue(int queue) {
             if (queue < 0) {
-                throw new IllegalArgumentException("Queue " + queue + " is negative; queues are counted from 0");
+                throw new IllegalArgumentException("queue " + queue + " is negative; queues are counted from 0");
             }
             this.queue = queue;
             return this;
@@ -108,7 +108,7 @@ public final class Message {
         /** A label that consumers can filter by. */
         public Builder tag(String tag) {
             if (tag.isEmpty()) {
-                throw new IllegalArgumentException("The tag is empty; leave it out instead");
+                throw new IllegalArgumentException("the tag is empty; leave it out instead");
             }
             this.tag = tag;
             return this;

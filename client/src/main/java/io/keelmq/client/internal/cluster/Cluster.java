@@ -1,0 +1,192 @@
+package io.keelmq.client.internal.cluster;
+
+import io.keelmq.client.ClosedException;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.UnavailableException;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.Transport;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the parts of one client share: threads, the nameserver, the routes, and the way to brokers. */
+public final class Cluster implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
+    private static final int MAX_EVENT_LOOPS = 4;
+    private static final int RESOLVER_THREADS = 4;
+
+    private final Duration connectTimeout;
+    private final Duration requestTimeout;
+    private final Meters meters;
+    private final EventLoopGroup loops;
+    private final ThreadPoolExecutor resolver = threads("keelmq-resolver", RESOLVER_THREADS);
+    private final RouteTable routes = new RouteTable();
+    private final Nameservers nameservers;
+    private final RouteStream routeStream;
+    private final List<AutoCloseable> parts = new ArrayList<>();
+    private boolean closed;
+
+    private Cluster(List<Address> addresses, Duration connectTimeout, Duration requestTimeout, Meters meters) {
+        this.connectTimeout = connectTimeout;
+        this.requestTimeout = requestTimeout;
+        this.meters = meters;
+        loops = Transport.eventLoops(
+                "keelmq-client", Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()));
+        nameservers = new Nameservers(addresses, loops);
+        routeStream = new RouteStream(nameservers, routes, loops.next(), connectTimeout);
+    }
+
+    /** Returns once the route table holds every shard. */
+    public static Cluster connect(
+            List<Address> addresses, Duration connectTimeout, Duration requestTimeout, Meters meters) {
+        Cluster cluster = new Cluster(addresses, connectTimeout, requestTimeout, meters);
+        try {
+            cluster.awaitNameserver(cluster.routeStream.start());
+            return cluster;
+        } catch (KeelException e) {
+            cluster.close();
+            throw e;
+        }
+    }
+
+    /** A pool of daemon threads that start when there is work and end when there is none, so it needs no closing. */
+    public static ThreadPoolExecutor threads(String name, int count) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                count, count, 10, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), new DefaultThreadFactory(name, true));
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    public RouteTable routes() {
+        return routes;
+    }
+
+    public Nameservers nameservers() {
+        return nameservers;
+    }
+
+    public Meters meters() {
+        return meters;
+    }
+
+    public Duration requestTimeout() {
+        return requestTimeout;
+    }
+
+    /** The next of the client's event loops, in turn. */
+    public EventLoop nextLoop() {
+        return loops.next();
+    }
+
+    /**
+     * Has these topics, and those with these prefixes, pushed from now on. The future completes, on an event loop,
+     * when the route table is up to date: a topic that it then lacks does not exist. It waits as long as the
+     * nameservers are down, so a caller that gives up should cancel it.
+     */
+    public CompletableFuture<Void> watch(Collection<String> topics, Collection<String> prefixes) {
+        topics.forEach(Names::topic);
+        return routeStream.watch(List.copyOf(topics), List.copyOf(prefixes));
+    }
+
+    /** As {@link #watch}, but blocks for up to the request timeout. */
+    public void watchAndWait(Collection<String> topics, Collection<String> prefixes) {
+        awaitNameserver(watch(topics, prefixes));
+    }
+
+    /** A topic's route. It blocks to ask the nameserver unless the route is known, and throws if there is none. */
+    public TopicRoute topic(String name) {
+        if (routes.topic(name) == null) {
+            watchAndWait(List.of(name), List.of());
+        }
+        TopicRoute topic = routes.topic(name);
+        if (topic == null) {
+            throw Failures.unknownTopic(name);
+        }
+        return topic;
+    }
+
+    /** The failure for a wait on the nameserver that took too long. */
+    public UnavailableException noNameserver(Duration waited) {
+        return new UnavailableException("no active nameserver answered within " + Deadline.describe(waited) + " ("
+                + routeStream.lastFailure() + "); check the nameservers and ZooKeeper");
+    }
+
+    /** Starts a new connection, resolving the host afresh: see {@link BrokerConnection#ready()}. */
+    public BrokerConnection connect(String address, EventLoop loop, BrokerConnection.Listener listener) {
+        BrokerConnection connection = new BrokerConnection(Address.parse(address), loop, listener);
+        connection.open(resolver, nameservers.clusterId(), connectTimeout);
+        return connection;
+    }
+
+    /** Closes the part along with the client, newest first, unless it is {@link #release released} before. */
+    public <T extends AutoCloseable> T adopt(T part) {
+        synchronized (parts) {
+            if (!closed) {
+                parts.add(part);
+                return part;
+            }
+        }
+        closePart(part);
+        throw new ClosedException("the client is closed");
+    }
+
+    public void release(AutoCloseable part) {
+        synchronized (parts) {
+            parts.remove(part);
+        }
+    }
+
+    @Override
+    public void close() {
+        List<AutoCloseable> open;
+        synchronized (parts) {
+            if (closed) {
+                return;
+            }
+            closed = true;
+            open = new ArrayList<>(parts);
+        }
+        for (int i = open.size() - 1; i >= 0; i--) {
+            closePart(open.get(i));
+        }
+        routeStream.close();
+        nameservers.close();
+        Transport.shutDown(loops);
+        resolver.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
+    }
+
+    private void awaitNameserver(CompletableFuture<Void> answered) {
+        try {
+            answered.get(requestTimeout.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException e) {
+            throw Failures.of(e);
+        } catch (TimeoutException e) {
+            throw noNameserver(requestTimeout);
+        } catch (InterruptedException e) {
+            throw Failures.interrupted(e);
+        } finally {
+            answered.cancel(false);
+        }
+    }
+
+    private static void closePart(AutoCloseable part) {
+        try {
+            part.close();
+        } catch (Exception e) {
+            LOG.warn("Could not close {} cleanly", part, e);
+        }
+    }
+}

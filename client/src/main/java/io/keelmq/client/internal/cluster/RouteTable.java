@@ -1,0 +1,132 @@
+package io.keelmq.client.internal.cluster;
+
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.control.BrokerRoute;
+import io.keelmq.proto.control.RouteUpdate;
+import io.keelmq.proto.control.ShardRoute;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every shard, and the topics that this client watches, as last pushed. It outlives the stream that fills it, so that
+ * a client keeps working while every nameserver is down. One thread writes it and any may read it.
+ */
+public final class RouteTable {
+    /** Called on the route stream's event loop, after the table has changed. It must not block. */
+    public interface Listener {
+        default void shardChanged(ShardRoute shard) {}
+
+        /** A topic is new to this table, or has been expanded. */
+        default void topicChanged(TopicRoute topic) {}
+
+        default void topicDeleted(TopicRoute topic) {}
+    }
+
+    private final Map<String, ShardRoute> shards = new ConcurrentHashMap<>();
+    private final Map<String, TopicRoute> topicsByName = new ConcurrentHashMap<>();
+    private final Map<Integer, TopicRoute> topicsById = new ConcurrentHashMap<>();
+    private final List<Listener> listeners = new CopyOnWriteArrayList<>();
+    private volatile long catalogVersion;
+
+    public void addListener(Listener listener) {
+        listeners.add(listener);
+    }
+
+    public void removeListener(Listener listener) {
+        listeners.remove(listener);
+    }
+
+    public @Nullable ShardRoute shard(String name) {
+        return shards.get(name);
+    }
+
+    public Collection<ShardRoute> shards() {
+        return Collections.unmodifiableCollection(shards.values());
+    }
+
+    /** The shard's master, or null while it has none. */
+    public @Nullable BrokerRoute master(String shard) {
+        ShardRoute route = shards.get(shard);
+        if (route != null) {
+            for (BrokerRoute broker : route.getBrokersList()) {
+                if (broker.getName().equals(route.getMaster())) {
+                    return broker;
+                }
+            }
+        }
+        return null;
+    }
+
+    /** One line on why {@link #master} is null. */
+    public String whyNoMaster(String shard) {
+        ShardRoute route = shards.get(shard);
+        String reason = route == null ? "" : route.getNoMasterReason();
+        return "shard '" + shard + "' has no master" + (reason.isEmpty() ? "" : ": " + reason);
+    }
+
+    /** Null if the topic does not exist, or is not watched. */
+    public @Nullable TopicRoute topic(String name) {
+        return topicsByName.get(name);
+    }
+
+    public @Nullable TopicRoute topic(int id) {
+        return topicsById.get(id);
+    }
+
+    public Collection<TopicRoute> topics() {
+        return Collections.unmodifiableCollection(topicsByName.values());
+    }
+
+    /** At least the version that created any queue in this table. */
+    public long catalogVersion() {
+        return catalogVersion;
+    }
+
+    void apply(RouteUpdate update) {
+        update.getShardsList().forEach(this::put);
+        update.getCatalog().getTopicsList().forEach(this::put);
+        update.getCatalog().getDeletedTopicIdsList().forEach(this::remove);
+    }
+
+    void remove(int topicId) {
+        TopicRoute topic = topicsById.remove(topicId);
+        if (topic != null) {
+            topicsByName.remove(topic.name(), topic);
+            listeners.forEach(listener -> listener.topicDeleted(topic));
+        }
+    }
+
+    private void put(ShardRoute shard) {
+        ShardRoute known = shards.get(shard.getName());
+        // A deposed nameserver may still speak for a moment.
+        if (known == null || (shard.getEpoch() >= known.getEpoch() && !shard.equals(known))) {
+            shards.put(shard.getName(), shard);
+            listeners.forEach(listener -> listener.shardChanged(shard));
+        }
+    }
+
+    private void put(Topic pushed) {
+        TopicRoute topic = TopicRoute.of(pushed);
+        TopicRoute known = topicsByName.get(topic.name());
+        if (known != null) {
+            // Ids and queue counts only grow.
+            if (topic.id() < known.id() || (topic.id() == known.id() && topic.queues() <= known.queues())) {
+                return;
+            }
+            if (topic.id() != known.id()) {
+                remove(known.id());
+            }
+        }
+        // Not the catalog's own version: a broker cut off from the nameserver could never reach that.
+        long since = topic.placementOf(topic.queues() - 1).getSinceVersion();
+        catalogVersion = Math.max(catalogVersion, since);
+        topicsById.put(topic.id(), topic);
+        topicsByName.put(topic.name(), topic);
+        listeners.forEach(listener -> listener.topicChanged(topic));
+    }
+}
