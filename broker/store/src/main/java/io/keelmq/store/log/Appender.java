@@ -1,0 +1,245 @@
+package io.keelmq.store.log;
+
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.LogRecord;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/** Frames entries, or checks a master's, and writes them at the log's end. The log thread owns it. */
+final class Appender {
+    /** Flushing at least this often keeps each fsync short, so that a busy disk is not taken for a stalled one. */
+    private static final long FLUSH_BYTES = 32 << 20;
+
+    private final Segments segments;
+    private final SegmentFiles files;
+    private final Spares spares;
+    private final LogConfig config;
+    private final Flusher flusher;
+    private final Runnable wakeWorkers;
+    private final Fuse fuse;
+
+    private final ByteBuffer header = ByteBuffer.allocateDirect(Entry.SEGMENT_HEADER_BYTES);
+    private final ByteBuffer trailer = ByteBuffer.allocateDirect(Entry.TRAILER_BYTES);
+    private final CRC32C crc = new CRC32C();
+    private ByteBuffer[] parts = new ByteBuffer[16];
+
+    private @Nullable SegmentWriter writer;
+    private Link last = Link.NONE;
+    private long lastPayloadPosition;
+    private long bytesSinceFlush;
+    private long messagesSinceFlush;
+    private boolean hasAppended;
+
+    Appender(Segments segments, SegmentFiles files, Spares spares, LogConfig config, Flusher flusher, Runnable wakeWorkers, Fuse fuse) {
+        this.segments = segments;
+        this.files = files;
+        this.spares = spares;
+        this.config = config;
+        this.flusher = flusher;
+        this.wakeWorkers = wakeWorkers;
+        this.fuse = fuse;
+    }
+
+    Link last() {
+        return last;
+    }
+
+    long lastPayloadPosition() {
+        return lastPayloadPosition;
+    }
+
+    boolean hasAppended() {
+        return hasAppended;
+    }
+
+    int maxEntryBytes() {
+        return (int) Math.min(Entry.MAX_BYTES, config.segmentBytes());
+    }
+
+    /** Opens the last segment for appends, after a recovery or a truncation. */
+    void resume(Link link) throws IOException {
+        closeWriter();
+        last = link;
+        Segment open = segments.last();
+        if (open != null) {
+            boolean reserved = SegmentFiles.allocate(open.named(), open.fileBytes());
+            if (open.mapping() == null) {
+                open.setMapping(Mapping.open(open.named(), open.fileBytes(), config.appendMode()));
+            }
+            open.requireMapping().resumeAt(open.offsetOf(open.end()));
+            writer = SegmentWriter.open(open.named(), config.appendMode(), reserved);
+        }
+    }
+
+    boolean hasRoom(int payloadBytes) {
+        want(config.segmentBytes());
+        return freeBytes() >= (long) payloadBytes + Entry.MIN_BYTES || spares.count() > 0;
+    }
+
+    long roomBytes() {
+        return freeBytes() + spares.count() * config.segmentBytes();
+    }
+
+    long append(int epoch, ByteBuffer[] records) {
+        fuse.check();
+        int payloadBytes = payloadBytes(records);
+        want(config.segmentBytes());
+        Segment segment = segments.last();
+        boolean rolls = segment == null || segment.freeBytes() < payloadBytes + Entry.MIN_BYTES;
+        if (segment == null || rolls) {
+            segment = roll(config.segmentBytes());
+        }
+        long position = segments.end();
+        long time = Math.max(last.appendTime(), config.clock().getAsLong());
+        int length = payloadBytes + (rolls ? Entry.MAX_OVERHEAD_BYTES : Entry.MIN_BYTES);
+        Entry.putHeader(header.clear(), length, position, time, epoch, last.crc(), rolls ? segment.fileBytes() : 0);
+        int checksum = frame(records, length);
+        write(segment, records.length + 2, length);
+        last = new Link(checksum, epoch, time);
+        lastPayloadPosition = position + header.limit();
+        if (config.flushMessages() > 0) {
+            for (ByteBuffer buffer : records) {
+                countMessages(buffer);
+            }
+        }
+        flushIfDue();
+        return position;
+    }
+
+    void appendReplicated(ByteBuffer entries) {
+        fuse.check();
+        ReplicatedEntries.check(entries, segments.end(), segments.last() == null ? null : last, freeBytes());
+        for (int from = entries.position(); from < entries.limit(); ) {
+            Segment segment = segments.last();
+            if (segment == null || Entry.startsSegment(entries, from)) {
+                segment = roll(Entry.segmentBytes(entries, from));
+            }
+            int lastAt;
+            int to = from;
+            do {
+                lastAt = to;
+                to += Entry.length(entries, lastAt);
+                if (config.flushMessages() > 0) {
+                    countMessages(Entry.payload(entries, lastAt));
+                }
+            } while (to < entries.limit() && !Entry.startsSegment(entries, to));
+            parts[0] = entries.slice(from, to - from);
+            write(segment, 1, to - from);
+            last = Link.to(entries, lastAt);
+            lastPayloadPosition = Entry.position(entries, lastAt) + Entry.payloadOffset(entries, lastAt);
+            // The master's next segment will most likely be the size of this one.
+            want(segment.fileBytes());
+            from = to;
+        }
+        flushIfDue();
+    }
+
+    void closeWriter() throws IOException {
+        if (writer != null) {
+            writer.close();
+            writer = null;
+        }
+    }
+
+    private int payloadBytes(ByteBuffer[] records) {
+        long bytes = 0;
+        for (ByteBuffer buffer : records) {
+            bytes += buffer.remaining();
+        }
+        if (bytes > maxEntryBytes() - Entry.MAX_OVERHEAD_BYTES) {
+            throw new IllegalArgumentException("an entry of " + bytes + " bytes is over this log's limit of "
+                    + (maxEntryBytes() - Entry.MAX_OVERHEAD_BYTES) + "; send less at once, or use larger segments");
+        }
+        return (int) bytes;
+    }
+
+    /** Lines up header, records and trailer as the parts to write, and returns their checksum. */
+    private int frame(ByteBuffer[] records, int length) {
+        if (parts.length < records.length + 2) {
+            parts = new ByteBuffer[2 * records.length + 2];
+        }
+        crc.reset();
+        parts[0] = header.flip();
+        crc.update(header);
+        for (int i = 0; i < records.length; i++) {
+            parts[i + 1] = records[i].slice();
+            crc.update(parts[i + 1]);
+        }
+        crc.update(trailer.clear().putInt(length).flip());
+        int checksum = (int) crc.getValue();
+        parts[records.length + 1] = trailer.limit(Entry.TRAILER_BYTES).putInt(checksum);
+        return checksum;
+    }
+
+    private void write(Segment segment, int partCount, int bytes) {
+        if (writer == null) {
+            throw new IllegalStateException("the CommitLog is closed");
+        }
+        try {
+            writer.write(segment, parts, partCount, bytes);
+        } catch (IOException e) {
+            throw fuse.blown(new IOException("cannot write to " + segment.file() + ": " + e.getMessage(), e));
+        } finally {
+            Arrays.fill(parts, 0, partCount, header);
+        }
+        long from = segment.end();
+        segments.advance(segment, from + bytes);
+        hasAppended = true;
+        bytesSinceFlush += bytes;
+        if (from == segment.start() || from / Mapping.CHUNK_BYTES != (from + bytes) / Mapping.CHUNK_BYTES) {
+            wakeWorkers.run();
+        }
+    }
+
+    private Segment roll(long fileBytes) {
+        want(fileBytes);
+        Spares.Spare spare;
+        try {
+            if (spares.count() == 0) {
+                wakeWorkers.run();
+            }
+            spare = spares.take();
+            closeWriter();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+        long start = segments.end();
+        Segment segment = new Segment(start, start, fileBytes, spare.file(), files.named(start));
+        segment.setMapping(spare.mapping());
+        writer = spare.writer();
+        segments.add(segment);
+        return segment;
+    }
+
+    private void want(long fileBytes) {
+        if (spares.want(fileBytes)) {
+            wakeWorkers.run();
+        }
+    }
+
+    private long freeBytes() {
+        Segment open = segments.last();
+        return open == null ? 0 : open.freeBytes();
+    }
+
+    private void countMessages(ByteBuffer records) {
+        for (int at = records.position(); LogRecord.fits(records, at); at += LogRecord.length(records, at)) {
+            if (BatchRecord.isFramed(records, at)) {
+                messagesSinceFlush += BatchRecord.messageCount(records, at);
+            }
+        }
+    }
+
+    private void flushIfDue() {
+        long flushBytes = Math.min(FLUSH_BYTES, config.segmentBytes() * Segments.MAX_HOT / 4);
+        if (bytesSinceFlush >= flushBytes || (config.flushMessages() > 0 && messagesSinceFlush >= config.flushMessages())) {
+            bytesSinceFlush = 0;
+            messagesSinceFlush = 0;
+            flusher.request();
+        }
+    }
+}

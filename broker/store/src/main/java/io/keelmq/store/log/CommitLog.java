@@ -1,0 +1,391 @@
+package io.keelmq.store.log;
+
+import io.keelmq.store.os.UncachedReader;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one log that all queues append to: a gapless stream of {@link Entry entries}, addressed by byte position.
+ *
+ * <p>One thread at a time, the log thread, may append, truncate, drop and close; disk trouble reaches it as an
+ * {@link UncheckedIOException}. Any thread may read. A read waits for the disk only if its name says Cold.
+ */
+public final class CommitLog implements Closeable {
+    private final LogConfig config;
+    private final LogDirectory directory;
+    private final boolean stoppedCleanly;
+    private final Segments segments;
+    private final FlushMark mark;
+    private final Fuse fuse;
+    private final Spares spares;
+    private final Flusher flusher;
+    private final Sweeper sweeper;
+    private final List<Worker> workers;
+    private final Appender appender;
+    private final Truncation truncation;
+    private final HotReader hot;
+    private final ColdReader cold;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    private CommitLog(LogConfig config, LogListener listener, LogDirectory directory, SegmentFiles files, Recovery.Result found)
+            throws IOException {
+        this.config = config;
+        this.directory = directory;
+        stoppedCleanly = found.stoppedCleanly();
+        segments = found.segments();
+        mark = new FlushMark(directory.path(), new FlushMark.Range(segments.start(), segments.end()));
+        fuse = new Fuse(listener);
+        spares = new Spares(files, config);
+        flusher = new Flusher(segments, files, mark, config, listener, fuse);
+        sweeper = new Sweeper(segments, mark, config, flusher::flushed, fuse);
+        Warmer warmer = new Warmer(segments, spares, config, flusher::flushed, fuse);
+        workers = List.of(flusher.worker(), sweeper.worker(), warmer.worker());
+        Runnable wakeWorkers = () -> {
+            warmer.worker().wake();
+            sweeper.worker().wake();
+        };
+        appender = new Appender(segments, files, spares, config, flusher, wakeWorkers, fuse);
+        truncation = new Truncation(segments, files, flusher, sweeper);
+        hot = new HotReader(segments, sweeper::freshStart);
+        cold = new ColdReader(segments, new UncachedReader(config.coldReadMode()));
+    }
+
+    /**
+     * Locks the directory, cuts a torn tail and makes the rest durable. It does not wait for warming, and it opens
+     * on a full disk.
+     *
+     * @throws LogDamagedException if flushed bytes are found missing or wrong; no file has been changed then
+     */
+    public static CommitLog open(LogConfig config, LogListener listener) throws IOException {
+        LogDirectory directory = LogDirectory.lock(config.dir());
+        CommitLog log = null;
+        try {
+            SegmentFiles files = new SegmentFiles(directory.path());
+            Recovery.Result found = new Recovery(directory, files, new Survey(directory.path(), files)).run();
+            log = new CommitLog(config, listener, directory, files, found);
+            log.start(found.last());
+            return log;
+        } catch (IOException | RuntimeException e) {
+            try (Closeable _ = log == null ? directory::unlock : log::abandon) {
+                throw e;
+            }
+        }
+    }
+
+    private void start(Link last) throws IOException {
+        segments.setHotStart(segments.hotStartFor(config.hotWindowBytes(), segments.end()));
+        for (Segment segment : segments.from(segments.hotStart())) {
+            if (segment.freeBytes() >= 0) {
+                segment.setMapping(Mapping.open(segment.named(), segment.fileBytes(), config.appendMode()));
+            }
+        }
+        appender.resume(last);
+        spares.restock();
+        workers.forEach(Worker::start);
+    }
+
+    public LogDirectory directory() {
+        return directory;
+    }
+
+    /** Whether the directory is new, or surely holds all that its last user appended. */
+    public boolean stoppedCleanly() {
+        return stoppedCleanly;
+    }
+
+    public long startPosition() {
+        return segments.start();
+    }
+
+    public long endPosition() {
+        return segments.end();
+    }
+
+    public long flushedPosition() {
+        return flusher.flushed();
+    }
+
+    /** Bytes below this position have left the hot window, and can be read only cold. */
+    public long hotStartPosition() {
+        return segments.hotStart();
+    }
+
+    public long hotWindowBytes() {
+        return config.hotWindowBytes();
+    }
+
+    /** The longest entry that {@link #append} writes. A master's may be up to {@link Entry#MAX_BYTES}. */
+    public int maxEntryBytes() {
+        return appender.maxEntryBytes();
+    }
+
+    public int maxPayloadBytes() {
+        return maxEntryBytes() - Entry.MAX_OVERHEAD_BYTES;
+    }
+
+    public long lockedBytes() {
+        long bytes = 0;
+        for (Segment segment : segments.from(segments.hotStart())) {
+            Mapping mapping = segment.mapping();
+            bytes += mapping == null ? 0 : mapping.lockedBytes();
+        }
+        return bytes + spares.ready().stream().mapToLong(spare -> spare.mapping().lockedBytes()).sum();
+    }
+
+    /** For how long the fsync in progress has run; 0 if there is none. */
+    public long flushStallNanos() {
+        return flusher.stallNanos();
+    }
+
+    public long flushCount() {
+        return flusher.count();
+    }
+
+    /** Why no further segment can be allocated, usually a full disk. The warmer keeps trying. */
+    public @Nullable IOException allocationFailure() {
+        return spares.failure();
+    }
+
+    /** Oldest first. */
+    public List<SegmentInfo> segments() {
+        return segments.all().stream().map(Segment::info).toList();
+    }
+
+    /** Where the segment that holds a position starts, or -1 if none does. */
+    public long segmentStart(long position) {
+        Segment segment = segments.holding(position);
+        return segment == null ? -1 : segment.start();
+    }
+
+    /** Where the segment that holds a position ends so far, or -1 if none does. */
+    public long segmentEnd(long position) {
+        Segment segment = segments.holding(position);
+        return segment == null ? -1 : segment.end();
+    }
+
+    /** Whether a payload of this size can be appended without waiting for a segment. Log thread. */
+    public boolean hasRoom(int payloadBytes) {
+        return appender.hasRoom(payloadBytes);
+    }
+
+    /** The space that is allocated and not yet written. Log thread. */
+    public long roomBytes() {
+        return appender.roomBytes();
+    }
+
+    /**
+     * Appends the remaining bytes of the buffers, which it leaves as they are, as one entry, and returns its position.
+     * Without {@link #hasRoom} it waits for the warmer, and throws, having appended nothing, if the disk is full.
+     */
+    public long append(int epoch, ByteBuffer... records) {
+        checkOpen();
+        return appender.append(epoch, records);
+    }
+
+    /**
+     * Appends a master's entries as they are, and rolls where the master did. If the disk is full at a roll, the
+     * entries before it stay.
+     *
+     * @throws IllegalArgumentException unless all are intact and continue this log; none is appended then
+     */
+    public void appendReplicated(ByteBuffer entries) {
+        checkOpen();
+        appender.appendReplicated(entries);
+    }
+
+    /** Where the payload of the entry just appended starts. Log thread. */
+    public long lastPayloadPosition() {
+        return appender.lastPayloadPosition();
+    }
+
+    /** Of the last entry, or 0 in an empty log. Log thread. */
+    public long lastAppendTime() {
+        return appender.last().appendTime();
+    }
+
+    /** Of the last entry, or 0 in an empty log. Log thread. */
+    public int lastEpoch() {
+        return appender.last().epoch();
+    }
+
+    /** Has all that is appended flushed soon, and the listener told. */
+    public void requestFlush() {
+        flusher.request();
+    }
+
+    /** Returns when all that is appended is durable. */
+    public void flush() {
+        checkOpen();
+        flusher.flushNow();
+    }
+
+    /** Durably removes all from an entry boundary on. Leases that are held keep their bytes. */
+    public void truncate(long position) {
+        checkOpen();
+        if (position == segments.end()) {
+            return;
+        }
+        Link link = linkAt(position);
+        whileWorkersPause(() -> {
+            truncation.cutAt(position);
+            appender.resume(link);
+        });
+    }
+
+    /** Durably empties the log, which goes on at {@code start}: a position at which the master starts a segment. */
+    public void reset(long start) {
+        checkOpen();
+        if (start < 0) {
+            throw new IllegalArgumentException("a log cannot start at the negative position " + start);
+        }
+        whileWorkersPause(() -> {
+            truncation.cutAt(segments.start());
+            truncation.moveTo(start);
+            appender.resume(Link.NONE);
+        });
+    }
+
+    /** Drops the flushed segments that lie wholly below a position, but never the last. Their files go soon after. */
+    public void dropBelow(long position) {
+        checkOpen();
+        List<Segment> dropped = segments.removeBelow(Math.min(position, flusher.flushed()));
+        if (!dropped.isEmpty()) {
+            sweeper.expire(dropped);
+        }
+    }
+
+    /** Null unless the bytes are in one segment, in the hot window and resident. */
+    public @Nullable Lease lease(long position, int length) {
+        return hot.lease(position, length);
+    }
+
+    /** As {@link #lease}, for the whole entries from a position that fit in {@code maxBytes}, and at least one. */
+    public @Nullable Lease leaseEntries(long position, int maxBytes) {
+        return hot.leaseEntries(position, maxBytes);
+    }
+
+    /**
+     * Fills what remains of a buffer, best a direct one, unverified. It neither adds to the page cache nor evicts.
+     *
+     * @throws PositionGoneException if the log does not hold all those bytes
+     */
+    public void readCold(long position, ByteBuffer into) throws IOException {
+        cold.read(position, into);
+    }
+
+    /** Reads whole, verified entries, up to the end of their segment. Returns their length: 0 if not one fits. */
+    public int readEntriesCold(long position, ByteBuffer into) throws IOException {
+        return cold.readEntries(position, into);
+    }
+
+    public int entryBytesCold(long entryPosition) throws IOException {
+        return Entry.length(cold.header(entryPosition), 0);
+    }
+
+    public long appendTimeCold(long entryPosition) throws IOException {
+        return Entry.appendTime(cold.header(entryPosition), 0);
+    }
+
+    /** Whether the log starts, or an intact entry ends, at a position. */
+    public boolean isEntryBoundaryCold(long position) throws IOException {
+        return position == segments.start() || cold.entryBefore(position) != null;
+    }
+
+    /** Throws {@link LogDamagedException} if the entry around a position, or one before it in its segment, is damaged. */
+    public void verifyCold(long position) throws IOException {
+        cold.verifyThrough(position);
+    }
+
+    /** Scans, cold, the entries that start from the boundary {@code from} and below {@code to}. */
+    public EntryScanner scan(long from, long to) {
+        return cold.scan(from, to);
+    }
+
+    /** Flushes, and marks the stop as clean. Leases that are still held stay valid. */
+    @Override
+    public void close() throws IOException {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        workers.forEach(Worker::stop);
+        try (Closeable _ = this::release) {
+            spares.discardAll();
+            if (!fuse.isBlown()) {
+                flusher.flushNow();
+                sweeper.deleteExpired();
+                mark.sync();
+                // Merely opening and closing a log that a power cut shortened must not make it trusted again.
+                if (stoppedCleanly || appender.hasAppended()) {
+                    directory.markCleanStop(segments.end());
+                }
+            }
+        } catch (UncheckedIOException e) {
+            throw new IOException(e.getMessage(), e);
+        }
+    }
+
+    /** Lets go of the directory as a killed process would: nothing is flushed, and the stop is unclean. */
+    public void abandon() throws IOException {
+        if (!closed.getAndSet(true)) {
+            workers.forEach(Worker::stop);
+            release();
+        }
+    }
+
+    private void release() throws IOException {
+        try (Closeable _ = directory::unlock;
+                mark) {
+            appender.closeWriter();
+            spares.discardAll();
+            sweeper.unmapAll();
+        }
+    }
+
+    private Link linkAt(long position) {
+        try {
+            ByteBuffer entry = cold.entryBefore(position);
+            if (entry != null) {
+                return Link.to(entry, 0);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+        if (position != segments.start()) {
+            throw new IllegalArgumentException("cannot truncate at position " + position + ", where no intact entry of"
+                    + " the log from " + segments.start() + " to " + segments.end() + " ends");
+        }
+        return Link.NONE;
+    }
+
+    private interface DiskChange {
+        void run() throws IOException;
+    }
+
+    private void whileWorkersPause(DiskChange change) {
+        fuse.check();
+        boolean interrupted = Thread.interrupted();
+        workers.forEach(Worker::pause);
+        try {
+            change.run();
+        } catch (IOException e) {
+            throw fuse.blown(e);
+        } finally {
+            workers.forEach(Worker::resume);
+            workers.forEach(Worker::wake);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    private void checkOpen() {
+        if (closed.get()) {
+            throw new IllegalStateException("the CommitLog in " + directory.path() + " is closed");
+        }
+    }
+}

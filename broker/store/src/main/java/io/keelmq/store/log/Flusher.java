@@ -1,0 +1,121 @@
+package io.keelmq.store.log;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Forces the log to the disk: at intervals, and on request. One fsync serves every request made before it began,
+ * which is the group commit.
+ */
+final class Flusher {
+    private final Segments segments;
+    private final SegmentFiles files;
+    private final FlushMark mark;
+    private final LogConfig config;
+    private final LogListener listener;
+    private final Fuse fuse;
+    private final Worker worker;
+    private final AtomicBoolean requested = new AtomicBoolean();
+    private final AtomicLong count = new AtomicLong();
+
+    private volatile long flushed;
+    private volatile boolean flushing;
+    private volatile long lastBeganNanos = System.nanoTime();
+
+    Flusher(Segments segments, SegmentFiles files, FlushMark mark, LogConfig config, LogListener listener, Fuse fuse) {
+        this.segments = segments;
+        this.files = files;
+        this.mark = mark;
+        this.config = config;
+        this.listener = listener;
+        this.fuse = fuse;
+        this.flushed = segments.end();
+        this.worker = new Worker("keelmq-log-flusher", this::step, fuse::blow);
+    }
+
+    Worker worker() {
+        return worker;
+    }
+
+    long flushed() {
+        return flushed;
+    }
+
+    long count() {
+        return count.get();
+    }
+
+    long stallNanos() {
+        return flushing ? Math.max(0, System.nanoTime() - lastBeganNanos) : 0;
+    }
+
+    void request() {
+        requested.set(true);
+        worker.wake();
+    }
+
+    /** Flushes on the calling thread. */
+    void flushNow() {
+        worker.pause();
+        try {
+            flush();
+        } finally {
+            worker.resume();
+        }
+    }
+
+    /** Durably records the log's range, before a truncation or after a reset. The worker must be paused. */
+    void restate(long start, long position) throws IOException {
+        mark.set(new FlushMark.Range(start, position));
+        flushed = position;
+    }
+
+    private long step() {
+        long intervalNanos = config.flushInterval().toNanos();
+        boolean due = System.nanoTime() - lastBeganNanos >= intervalNanos;
+        if (requested.getAndSet(false) || (due && segments.end() > flushed)) {
+            flush();
+        } else if (due) {
+            return intervalNanos;
+        }
+        return intervalNanos - (System.nanoTime() - lastBeganNanos);
+    }
+
+    private void flush() {
+        fuse.check();
+        long end = segments.end();
+        if (end > flushed) {
+            lastBeganNanos = System.nanoTime();
+            flushing = true;
+            try {
+                force(flushed, end);
+                mark.raiseFlushed(end);
+            } catch (IOException | UncheckedIOException e) {
+                throw fuse.blown(new IOException("cannot flush " + files.logDir() + ": " + e.getMessage(), e));
+            } finally {
+                flushing = false;
+            }
+            count.incrementAndGet();
+            flushed = end;
+        }
+        listener.onFlushed();
+    }
+
+    private void force(long from, long to) throws IOException {
+        boolean rolled = false;
+        for (Segment segment : segments.from(from)) {
+            long first = Math.max(from, segment.start());
+            long last = Math.min(to, segment.end());
+            if (first < last) {
+                rolled |= first == segment.start();
+                config.faults().beforeSync(segment.named());
+                segment.force(first, last);
+            }
+        }
+        if (rolled) {
+            files.syncNames();
+        }
+    }
+}

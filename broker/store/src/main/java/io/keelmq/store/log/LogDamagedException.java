@@ -1,0 +1,32 @@
+package io.keelmq.store.log;
+
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Bytes of the log are not what was written. */
+public final class LogDamagedException extends IOException {
+    private final transient Path file;
+    private final long position;
+    private final String problem;
+
+    LogDamagedException(Path file, long position, String problem) {
+        super("the CommitLog is damaged in " + file + " at position " + position + ": " + problem
+                + ". Refill this broker from a replica by emptying its directory, or run 'keelmq store repair'");
+        this.file = file;
+        this.position = position;
+        this.problem = problem;
+    }
+
+    public Path file() {
+        return file;
+    }
+
+    /** Where the damaged entry starts. */
+    public long position() {
+        return position;
+    }
+
+    public String problem() {
+        return problem;
+    }
+}

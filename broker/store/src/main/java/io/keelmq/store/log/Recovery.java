@@ -1,0 +1,154 @@
+package io.keelmq.store.log;
+
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds the log's end after a stop. It reads only what lies above the recorded flushed position, so its time does not
+ * grow with the log, and it changes no file until it has found no damage.
+ */
+final class Recovery {
+    private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+
+    /** A log that is durable to its end, with only zeros after that. */
+    record Result(Segments segments, Link last, boolean stoppedCleanly) {}
+
+    private final LogDirectory directory;
+    private final SegmentFiles files;
+    private final Survey survey;
+
+    Recovery(LogDirectory directory, SegmentFiles files, Survey survey) {
+        this.directory = directory;
+        this.files = files;
+        this.survey = survey;
+    }
+
+    Result run() throws IOException {
+        boolean isNew = !directory.readIdentity();
+        if (isNew && !survey.segments().all().isEmpty()) {
+            throw directory.identityLost();
+        }
+        checkFilesArePresent();
+        FlushMark.Range mark = survey.mark();
+        long durable = mark == null ? survey.segments().start() : mark.flushed();
+        if (mark == null && !isNew) {
+            checkNotEmptied();
+            LOG.warn("The flushed position of {} is lost; verifying the whole CommitLog", directory.path());
+        }
+        long end = findEnd(durable);
+        Link last = linkAt(end);
+        boolean clean = mark != null && end == durable && directory.cleanStopPosition() == end;
+
+        files.createDirectories();
+        if (isNew) {
+            directory.createIdentity();
+        }
+        directory.forgetCleanStop();
+        Segments segments = keepUpTo(end, durable, clean);
+        if (!clean && !isNew) {
+            LOG.info("Recovered the CommitLog up to position {}, {} bytes past its last recorded flush", end, end - durable);
+        }
+        return new Result(segments, last, clean || isNew);
+    }
+
+    /** Deletes and clears all from {@code end} on, and makes durable what a killed process left in the page cache. */
+    Segments keepUpTo(long end, long durable, boolean tailIsBlank) throws IOException {
+        for (Path leftover : survey.leftovers()) {
+            Files.deleteIfExists(leftover);
+        }
+        List<Segment> kept = new ArrayList<>();
+        for (Segment found : survey.segments().all().reversed()) {
+            if (found.start() >= end) {
+                Files.delete(found.file());
+            } else if (kept.isEmpty()) {
+                long fileBytes = survey.declaredBytes(found);
+                Path file = found.named();
+                if (!tailIsBlank || fileBytes != found.fileBytes()) {
+                    SegmentFiles.clearFrom(file, end - found.start(), fileBytes);
+                }
+                kept.add(new Segment(found.start(), end, fileBytes, file, file));
+            } else {
+                if (found.end() > durable) {
+                    sync(found.named());
+                }
+                kept.add(found);
+            }
+        }
+        files.syncNames();
+        return new Segments(kept.reversed(), kept.isEmpty() ? end : kept.getLast().start());
+    }
+
+    private void checkFilesArePresent() throws IOException {
+        LogDamagedException missing = survey.missingStart();
+        if (missing != null) {
+            throw missing;
+        }
+        FlushMark.Range mark = survey.mark();
+        for (Segment segment : survey.segments().all()) {
+            if (mark != null && segment.freeBytes() < 0 && segment.end() <= mark.flushed()) {
+                // The file cannot reach the next: it is short, or one between them is gone. Reading it finds where.
+                survey.reader().verifyThrough(segment.end() - 1);
+            }
+        }
+    }
+
+    /** A replica that lost both its segments and its flush mark must not pass for one that never had any. */
+    private void checkNotEmptied() throws IOException {
+        if (survey.segments().all().isEmpty() && directory.clusterId() != null) {
+            throw new IOException("the directory " + directory.path() + " has an identity but neither segments nor a"
+                    + " flushed position; restore them, or empty the directory to start afresh");
+        }
+    }
+
+    private long findEnd(long durable) throws IOException {
+        Segments segments = survey.segments();
+        if (durable < segments.start()) {
+            // Nothing was flushed, and the power cut kept a later segment but not the first.
+            return durable;
+        }
+        Link link = linkAt(durable);
+        try (EntryScanner scanner = survey.reader().scan(durable, segments.end())) {
+            if (durable > segments.start()) {
+                scanner.follow(link.crc());
+            }
+            scanner.skipToEnd();
+            return scanner.endPosition();
+        } catch (LogDamagedException finding) {
+            if (survey.damageAt(finding.position(), finding) != null) {
+                throw finding;
+            }
+            return finding.position();
+        }
+    }
+
+    /** The link to the entry that ends at a position, which must be intact. */
+    private Link linkAt(long position) throws IOException {
+        Segments segments = survey.segments();
+        if (position <= segments.start()) {
+            return Link.NONE;
+        }
+        ByteBuffer entry = survey.reader().entryBefore(position);
+        if (entry != null) {
+            return Link.to(entry, 0);
+        }
+        Segment segment = segments.from(position - 1).getFirst();
+        try (EntryScanner scanner = survey.reader().scan(segment.start(), Math.min(position, segment.end()))) {
+            scanner.skipToEnd();
+            throw new LogDamagedException(
+                    segment.file(), scanner.endPosition(), "no entry ends at the flushed position " + position);
+        }
+    }
+
+    private static void sync(Path file) throws IOException {
+        try (RandomAccessFile open = new RandomAccessFile(file.toFile(), "rw")) {
+            open.getFD().sync();
+        }
+    }
+}

@@ -1,0 +1,148 @@
+package io.keelmq.store.log;
+
+import io.keelmq.store.os.NativeCalls;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+
+/**
+ * Works behind the log's end, on all that is too slow for the log thread or an event loop: it unlocks what is written,
+ * evicts and unmaps what leaves the hot window, and deletes what has expired.
+ */
+final class Sweeper {
+    private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final Segments segments;
+    private final FlushMark mark;
+    private final LogConfig config;
+    private final LongSupplier flushed;
+    private final Worker worker;
+    private final Queue<Segment> expired = new ConcurrentLinkedQueue<>();
+    /** Mappings of deleted files that a lease still holds. */
+    private final List<Mapping> held = new ArrayList<>();
+
+    /** No segment below this position is mapped. */
+    private long mappedStart;
+
+    private long tickNanos = System.nanoTime();
+    private long endAtTick;
+    private volatile long freshStart;
+
+    Sweeper(Segments segments, FlushMark mark, LogConfig config, LongSupplier flushed, Fuse fuse) {
+        this.segments = segments;
+        this.mark = mark;
+        this.config = config;
+        this.flushed = flushed;
+        this.endAtTick = segments.end();
+        this.freshStart = segments.end();
+        this.worker = new Worker("keelmq-log-sweeper", this::step, fuse::blow);
+    }
+
+    Worker worker() {
+        return worker;
+    }
+
+    /** The bytes from here on are few and were written in the last moments, so they are the last the kernel reclaims. */
+    long freshStart() {
+        return freshStart;
+    }
+
+    void expire(List<Segment> dropped) {
+        expired.addAll(dropped);
+        worker.wake();
+    }
+
+    /** Starts over from a new end. The worker must be paused. */
+    void restartAt(long end) {
+        mappedStart = Math.min(mappedStart, end - 1);
+        endAtTick = end;
+        freshStart = end;
+    }
+
+    /** Gives up a segment's mapping, at once or after its last lease. Other threads must pause the worker. */
+    void unmap(Segment segment) throws IOException {
+        Mapping mapping = segment.mapping();
+        segment.setMapping(null);
+        if (mapping != null && !mapping.tryUnmap()) {
+            held.add(mapping);
+        }
+    }
+
+    /** Other threads must pause the worker. */
+    void deleteExpired() throws IOException {
+        for (Segment segment = expired.poll(); segment != null; segment = expired.poll()) {
+            // Recorded first, or recovery would take the missing file for damage.
+            mark.raiseStart(segments.start());
+            mark.sync();
+            unmap(segment);
+            Files.deleteIfExists(segment.file());
+        }
+    }
+
+    /** Gives up every mapping. The worker must have stopped. */
+    void unmapAll() throws IOException {
+        for (Segment segment : segments.all()) {
+            unmap(segment);
+        }
+        for (Segment segment : expired) {
+            unmap(segment);
+        }
+        for (Mapping mapping : held) {
+            mapping.orphan();
+        }
+    }
+
+    private long step() throws IOException {
+        deleteExpired();
+        for (int i = held.size() - 1; i >= 0; i--) {
+            if (held.get(i).tryUnmap()) {
+                held.remove(i);
+            }
+        }
+        sweep();
+        if (System.nanoTime() - tickNanos >= TICK_NANOS) {
+            tickNanos = System.nanoTime();
+            freshStart = Math.max(freshStart, endAtTick);
+            endAtTick = segments.end();
+            mark.sync();
+        }
+        return IDLE_NANOS;
+    }
+
+    private void sweep() throws IOException {
+        long hotStart = Math.max(segments.hotStart(), segments.hotStartFor(config.hotWindowBytes(), flushed.getAsLong()));
+        segments.setHotStart(hotStart);
+        List<Segment> mapped = segments.from(mappedStart);
+        if (mapped.isEmpty()) {
+            return;
+        }
+        Segment last = mapped.getLast();
+        long lockStart = last.end() - config.lockWindowBytes(last.fileBytes());
+        freshStart = Math.max(freshStart, lockStart);
+        mappedStart = last.start();
+        for (Segment segment : mapped) {
+            Mapping mapping = segment.mapping();
+            if (mapping == null) {
+                continue;
+            }
+            boolean full = !segment.equals(last);
+            mapping.reopenChannel(segment.named());
+            mapping.unlockBelow(full ? mapping.size() : lockStart - segment.start());
+            if (full && segment.end() <= hotStart && mapping.tryUnmap()) {
+                segment.setMapping(null);
+                NativeCalls.evict(segment.named(), 0, segment.fileBytes());
+                continue;
+            }
+            if (segment.start() < hotStart) {
+                mapping.evictBelow(segment.offsetOf(Math.min(hotStart, segment.end())), segment.named());
+            }
+            mappedStart = Math.min(mappedStart, segment.start());
+        }
+    }
+}

@@ -1,0 +1,11 @@
+package io.keelmq.store.os;
+
+/** What a cold read does about the page cache. */
+public enum ColdReadMode {
+    /** Leaves nothing cached: by {@code RWF_DONTCACHE} where the kernel has it, and otherwise as {@link #EVICT}. */
+    UNCACHED,
+    /** Reads without read-ahead, and then evicts what it read. */
+    EVICT,
+    /** An ordinary read through the page cache: the baseline that the others are measured against. */
+    CACHED
+}
