@@ -1,0 +1,65 @@
+package io.keelmq.replication;
+
+import io.keelmq.proto.replication.EpochMark;
+import io.netty.util.ReferenceCounted;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** What replication needs of a log: a gapless stream of whole entries. Every call comes from the log thread. */
+public interface ReplicatedLog {
+    long startPosition();
+
+    long endPosition();
+
+    /** The end of what is fsynced. It falls with a truncation, and an fsync begun before one does not raise it. */
+    long flushedPosition();
+
+    long commitPosition();
+
+    /** Every epoch that has an entry in the log, oldest first, each with the position of its opening entry. */
+    List<EpochMark> epochs();
+
+    /** Whether the log goes back to the very beginning, or holds a whole checkpoint. */
+    boolean hasCompleteState();
+
+    boolean isDamaged();
+
+    /** Appends the epoch's opening entry. */
+    void beginEpoch(int epoch);
+
+    /**
+     * Verifies whole entries and appends them. The buffer is valid only during the call.
+     *
+     * @throws IllegalArgumentException if they do not verify or do not continue this log
+     */
+    void appendReplicated(ByteBuffer entries);
+
+    /** Starts an fsync of all that is appended so far. {@link Replication#flushed()} is to follow. */
+    void requestFlush();
+
+    /** Raises the commit position, never past the end. */
+    void commit(long position);
+
+    /** Durably cuts the log. After a forced election, or a power cut of the whole shard, this may cut commits. */
+    void truncate(long position);
+
+    /** Durably drops everything, damage included, and begins an empty log at the position. */
+    void reset(long start);
+
+    /** Tells a slave's log where the master's begins. */
+    void retainFrom(long masterStart);
+
+    /**
+     * Reads whole entries from a position before the end: at least one, and otherwise about {@code maxBytes} at most.
+     * It never blocks, and answers once on the log thread, during this call if the bytes are in memory.
+     */
+    void read(long position, int maxBytes, Reader reader);
+
+    interface Reader {
+        /** Takes over a {@code FileRegion} or a {@code ByteBuf}, and releases it. */
+        void onEntries(ReferenceCounted entries, int length);
+
+        /** The range has expired, is damaged, or does not begin with an entry. */
+        void onFailure(Throwable cause);
+    }
+}

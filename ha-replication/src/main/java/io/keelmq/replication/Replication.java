@@ -1,0 +1,198 @@
+package io.keelmq.replication;
+
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.replication.ReplicationMessage;
+import io.keelmq.proto.shard.HandoverOrder;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.ShardState;
+import io.keelmq.proto.wire.ProblemException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One broker's part in its shard. It takes the role that the nameserver's state gives it, and passes each event to a
+ * {@link Master} or a {@link Slave}, which lasts for one epoch.
+ *
+ * <p>Call it on the log thread only, except where a method says otherwise.
+ */
+public final class Replication {
+    /** How often {@link #tick} should be called. */
+    public static final int TICK_MILLIS = 50;
+
+    private static final Problem NOT_MASTER = ProblemException.retriable(
+                    ProblemCode.NOT_MASTER, "this broker is not its shard's master; ask the nameserver which one is")
+            .problem();
+
+    private final Local local;
+    private final Link.Dialer dialer;
+    private ShardState state = ShardState.getDefaultInstance();
+    private volatile @Nullable Master master;
+    private volatile @Nullable Slave slave;
+    private @Nullable Runnable onLeft;
+    private boolean leaving;
+    private boolean closed;
+
+    /**
+     * @param self this process, with the incarnation that the nameserver gave it
+     * @param minInSync how many replicas, the master included, must be in sync for it to take writes
+     */
+    public Replication(
+            Member self, int minInSync, ReplicatedLog log, Link.Dialer dialer, ReplicationListener listener) {
+        this.local = new Local(self, minInSync, log, listener, new RunningTime());
+        this.dialer = dialer;
+    }
+
+    /** A state from the nameserver. Old and repeated ones are ignored. */
+    public void onShardState(ShardState next) {
+        if (closed || next.getVersion() <= state.getVersion()) {
+            return;
+        }
+        boolean sameMaster =
+                next.getEpoch() == state.getEpoch() && next.getMaster().equals(state.getMaster());
+        state = next;
+        if (!sameMaster) {
+            takeRole();
+        } else if (master instanceof Master current) {
+            current.onShardState(next);
+        }
+        reportIfLeft();
+    }
+
+    private void takeRole() {
+        endRole();
+        if (state.getMaster().equals(local.self())) {
+            Master elected = new Master(local, state);
+            master = elected;
+            elected.open();
+            if (leaving) {
+                elected.leave();
+            }
+            return;
+        }
+        local.listener().onRole(Role.SLAVE, state.getEpoch());
+        if (state.hasMaster() && !leaving) {
+            Slave follower = new Slave(local, state, dialer);
+            slave = follower;
+            follower.connect();
+        }
+    }
+
+    /** Closes every link, so that none is left reading or writing a log that the next role may cut. */
+    private void endRole() {
+        if (master instanceof Master current) {
+            master = null;
+            current.close();
+        }
+        if (slave instanceof Slave current) {
+            slave = null;
+            current.close();
+        }
+    }
+
+    public void onHandoverOrder(HandoverOrder order) {
+        if (order.getEpoch() == state.getEpoch() && master instanceof Master current) {
+            current.handOver(order.getSuccessor(), "an operator asked for a handover");
+        }
+    }
+
+    /** Hands over if this is a master with an in-sync slave, and otherwise does nothing. It may be repeated. */
+    public void resign(String reason) {
+        if (master instanceof Master current) {
+            current.handOver("", reason);
+        }
+    }
+
+    /**
+     * Prepares for a graceful stop: a master refuses writes, drains and hands over if it can.
+     *
+     * @param done runs on the log thread, within about five seconds, when the broker may stop
+     */
+    public void leave(Runnable done) {
+        leaving = true;
+        onLeft = done;
+        if (master instanceof Master current) {
+            current.leave();
+        }
+        reportIfLeft();
+    }
+
+    private void reportIfLeft() {
+        if (onLeft instanceof Runnable done && (!(master instanceof Master current) || current.mayStop())) {
+            onLeft = null;
+            done.run();
+        }
+    }
+
+    /**
+     * The master has appended one or more entries, checkpoints included.
+     *
+     * @param toDisk someone waits for the log, up to its present end, to be fsynced on every in-sync replica
+     */
+    public void appended(boolean toDisk) {
+        if (master instanceof Master current) {
+            current.appended(toDisk);
+        }
+    }
+
+    /** The log's flushed position has risen. */
+    public void flushed() {
+        if (master instanceof Master current) {
+            current.advance();
+        } else if (slave instanceof Slave current) {
+            current.flushed();
+        }
+    }
+
+    /** Lets time pass, by a monotonic clock. This is also when damage to the log is noticed. */
+    public void tick(long nowMillis) {
+        local.time().tick(nowMillis);
+        if (master instanceof Master current) {
+            current.tick();
+        } else if (slave instanceof Slave current) {
+            current.tick();
+        }
+        reportIfLeft();
+    }
+
+    /** A frame from a peer. The body is valid only during the call. */
+    public void onMessage(Link link, ReplicationMessage message, ByteBuffer body) {
+        if (master instanceof Master current) {
+            current.onMessage(link, message);
+        } else if (slave instanceof Slave current && current.uses(link)) {
+            current.onMessage(message, body);
+        } else {
+            Master.refuse(link, NOT_MASTER);
+        }
+    }
+
+    public void onClosed(Link link, String reason) {
+        if (master instanceof Master current) {
+            current.onClosed(link, reason);
+        } else if (slave instanceof Slave current && current.uses(link)) {
+            current.disconnect(reason);
+        }
+    }
+
+    /** Why nothing may be appended now, which is always retriable, or null if it may. */
+    public @Nullable Problem writeRefusal() {
+        return master instanceof Master current ? current.writeRefusal() : NOT_MASTER;
+    }
+
+    /** On a master, what its slaves held at the last tick. Any thread may ask. */
+    public List<Holding> holdings() {
+        return master instanceof Master current ? current.holdings() : List.of();
+    }
+
+    /** On a slave, the end of the master's log as last heard, and otherwise 0. Any thread may ask. */
+    public long masterEnd() {
+        return slave instanceof Slave current ? current.masterEnd() : 0;
+    }
+
+    /** Closes every link, and ignores all that follows. */
+    public void close() {
+        closed = true;
+        endRole();
+    }
+}

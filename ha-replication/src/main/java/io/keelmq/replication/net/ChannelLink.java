@@ -1,0 +1,172 @@
+package io.keelmq.replication.net;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.keelmq.proto.replication.ReplicationMessage;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Frame;
+import io.keelmq.proto.wire.FrameDecoder;
+import io.keelmq.proto.wire.Frames;
+import io.keelmq.proto.wire.Handshake;
+import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.Transport;
+import io.keelmq.replication.Link;
+import io.keelmq.replication.Replication;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoop;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.util.ReferenceCounted;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A {@link Link} over one TCP connection, accepted or dialled. */
+@SuppressWarnings("FutureReturnValueIgnored")
+final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Link {
+    private static final Logger LOG = LoggerFactory.getLogger(ChannelLink.class);
+
+    private final Replication replication;
+    private final String clusterId;
+    private @Nullable Channel channel;
+    /** A slave's first message, while it connects. */
+    private @Nullable ReplicationMessage opening;
+
+    private boolean awaitingHello;
+    private boolean closed;
+
+    ChannelLink(Replication replication, String clusterId) {
+        this.replication = replication;
+        this.clusterId = clusterId;
+    }
+
+    /** A slave sends only small headers, so the handshake's limits stay for good. */
+    void accept(Channel accepted) {
+        channel = accepted;
+        awaitingHello = true;
+        accepted.pipeline().addLast(FrameDecoder.forHandshake(), this);
+        accepted.eventLoop().schedule(this::closeIfNoHello, Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    private void closeIfNoHello() {
+        if (awaitingHello) {
+            close();
+        }
+    }
+
+    /** Looks the name up afresh, and off the log thread, since that may block. */
+    void connect(EventLoop logThread, String address) {
+        CompletableFuture.supplyAsync(() -> resolve(address), Thread::startVirtualThread)
+                .whenCompleteAsync(
+                        (resolved, failure) -> {
+                            if (failure != null) {
+                                lose(String.valueOf(failure.getCause()));
+                            } else if (!closed) {
+                                connect(logThread, resolved);
+                            }
+                        },
+                        logThread);
+    }
+
+    private static InetSocketAddress resolve(String address) {
+        try {
+            return Address.parse(address).resolve();
+        } catch (UnknownHostException e) {
+            throw new CompletionException(e);
+        }
+    }
+
+    private void connect(EventLoop logThread, InetSocketAddress master) {
+        ChannelFuture connecting = Transport.client(logThread)
+                .handler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel fresh) {
+                        fresh.pipeline().addLast(new FrameDecoder(), ChannelLink.this);
+                    }
+                })
+                .connect(master);
+        channel = connecting.channel();
+        connecting.addListener(done -> {
+            if (!done.isSuccess()) {
+                lose(String.valueOf(done.cause().getMessage()));
+            } else if (opening != null) {
+                Frames.send(connecting.channel(), opening);
+            }
+        });
+    }
+
+    @Override
+    public void send(ReplicationMessage message) {
+        if (message.hasFollow()) {
+            opening = message.toBuilder().setHello(Handshake.hello(clusterId)).build();
+        } else if (channel != null && !closed) {
+            channel.writeAndFlush(Frames.encode(channel.alloc(), message));
+        }
+    }
+
+    /** A write that fails closes the channel, which is reported from a later turn of the loop. */
+    @Override
+    public void send(ReplicationMessage message, ReferenceCounted body, int length) {
+        if (channel == null || closed) {
+            body.release();
+            return;
+        }
+        channel.write(Frames.head(channel.alloc(), message, length));
+        channel.writeAndFlush(body).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        if (channel != null) {
+            channel.close();
+        }
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, Frame frame) throws InvalidProtocolBufferException {
+        if (closed) {
+            return;
+        }
+        ReplicationMessage message = frame.header(ReplicationMessage.parser());
+        if (awaitingHello) {
+            Handshake.check(message.getHello(), clusterId);
+            awaitingHello = false;
+        }
+        replication.onMessage(this, message, frame.body().nioBuffer());
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        lose("the connection closed");
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        Object peer = context.channel().remoteAddress();
+        if (cause instanceof ProblemException refused) {
+            LOG.warn("Refused {} on a replication connection: {}", peer, refused.getMessage());
+            send(ReplicationMessage.newBuilder().setRefusal(refused.problem()).build());
+        } else if (cause instanceof InvalidProtocolBufferException) {
+            LOG.warn("Refused {} on a replication connection: its bytes are not KeelMQ's protocol", peer);
+        } else if (!(cause instanceof IOException)) {
+            LOG.error("The replication connection with {} failed", peer, cause);
+        }
+        lose(String.valueOf(cause.getMessage()));
+    }
+
+    private void lose(String reason) {
+        if (!closed) {
+            close();
+            replication.onClosed(this, reason);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+package io.keelmq.replication.net;
+
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Transport;
+import io.keelmq.replication.Link;
+import io.keelmq.replication.Replication;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoop;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** A broker's replication sockets: the port that its slaves connect to, and its own connection to a master. */
+public final class ReplicationPort implements Link.Dialer, AutoCloseable {
+    private record Running(Replication replication, String clusterId, Future<?> ticks) {}
+
+    private final EventLoop logThread;
+    private final Channel listener;
+    private final Address address;
+    private volatile @Nullable Running running;
+
+    /**
+     * Binds, which blocks, so call it from another thread. Peers are turned away until {@link #start}.
+     *
+     * @param logThread a loop of {@link Transport#eventLoops}
+     */
+    public ReplicationPort(EventLoop logThread, Address listen) throws IOException {
+        this.logThread = logThread;
+        ServerBootstrap server = Transport.server(logThread).childHandler(new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel channel) {
+                accept(channel);
+            }
+        });
+        listener = Transport.bind(server, listen, "replication.listen");
+        address = listen.withPort(((InetSocketAddress) listener.localAddress()).getPort());
+    }
+
+    /** The address that is bound, with its real port. */
+    public Address address() {
+        return address;
+    }
+
+    /** Starts to pass frames and ticks to the state machine. Call it before giving that a shard state. */
+    public void start(Replication replication, String clusterId) {
+        Future<?> ticks = logThread.scheduleWithFixedDelay(
+                () -> replication.tick(TimeUnit.NANOSECONDS.toMillis(System.nanoTime())),
+                0,
+                Replication.TICK_MILLIS,
+                TimeUnit.MILLISECONDS);
+        running = new Running(replication, clusterId, ticks);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void accept(Channel channel) {
+        if (running instanceof Running current) {
+            new ChannelLink(current.replication(), current.clusterId()).accept(channel);
+        } else {
+            channel.close();
+        }
+    }
+
+    @Override
+    public Link dial(String masterAddress) {
+        Running current = Objects.requireNonNull(running, "start comes before the first shard state");
+        ChannelLink link = new ChannelLink(current.replication(), current.clusterId());
+        link.connect(logThread, masterAddress);
+        return link;
+    }
+
+    /** Stops listening and ticking. {@link Replication#close} closes the links. */
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void close() {
+        if (running instanceof Running current) {
+            current.ticks().cancel(false);
+        }
+        listener.close();
+    }
+}
