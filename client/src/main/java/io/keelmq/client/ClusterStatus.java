@@ -48,7 +48,7 @@ public record ClusterStatus(String clusterId, String activeNameserver, List<Shar
      * @param logStart where its retained log starts
      * @param logEnd where its log ends
      * @param commitPosition the end of what it lets consumers see
-     * @param lagBytes how far its log ends before the shard's longest
+     * @param lagBytes how far its log ends before the master's, or with no master the longest
      */
     public record Broker(
             String name,

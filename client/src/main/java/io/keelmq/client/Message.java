@@ -3,6 +3,7 @@ package io.keelmq.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.keelmq.proto.batch.Tags;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -121,10 +122,13 @@ public final class Message {
 
         /** As {@link #header(String, String)}. */
         public Builder header(String name, byte[] value) {
+            if (name.equals(Tags.HEADER)) {
+                throw new IllegalArgumentException("the header '" + name + "' is reserved; set the tag instead");
+            }
             if (headers == null) {
                 headers = new LinkedHashMap<>();
             }
-            headers.put(requireNonNull(name, "name"), requireNonNull(value, "value"));
+            headers.put(name, requireNonNull(value, "value"));
             return this;
         }
 

@@ -89,6 +89,36 @@ public final class BatchWriter {
         maxTimestamp = Math.max(maxTimestamp, timestampMillis);
     }
 
+    /**
+     * Appends a message at a place of the caller's choice, so that several batches can fill one buffer as their
+     * messages arrive. There must be room for {@link #maxMessageBytes}. Returns where the message ends.
+     */
+    public int appendAt(
+            ByteBuffer target,
+            int at,
+            long timestampMillis,
+            byte @Nullable [] key,
+            @Nullable String tag,
+            Map<String, byte[]> headers,
+            byte[] body) {
+        buffer = target;
+        end = at;
+        append(timestampMillis, key, tag, headers, body);
+        return end;
+    }
+
+    /**
+     * Finishes a batch made by {@link #appendAt}, whose messages the caller has gathered in order, from {@link
+     * BatchRecord#HEADER_BYTES} past {@code from} up to {@code to}. Returns where the record ends.
+     */
+    public int finishAt(ByteBuffer target, int from, int to, Codec codec) {
+        buffer = target;
+        start = from;
+        end = to;
+        finish(codec);
+        return end;
+    }
+
     public int messageCount() {
         return count;
     }

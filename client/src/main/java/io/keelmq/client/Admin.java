@@ -1,0 +1,104 @@
+package io.keelmq.client;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Manages topics, groups and shards. Every method blocks, waits out a failover for up to the client's request timeout,
+ * and throws a {@link KeelException} on failure. It is safe for many threads.
+ */
+public interface Admin {
+    /**
+     * Creates a topic, and spreads its queues over the shards.
+     *
+     * @throws TopicExistsException if there is one of that name
+     */
+    TopicInfo createTopic(String topic, int queues);
+
+    /**
+     * Creates many topics, given the number of queues for each name. They are created in runs of 1,000, each all or
+     * none, so after a failure the earlier runs remain.
+     */
+    List<TopicInfo> createTopics(Map<String, Integer> queuesByTopic);
+
+    /** Grows a topic to this many queues. Most keys then map to another queue, so their order is not kept across it. */
+    TopicInfo expandTopic(String topic, int queues);
+
+    /** Deletes a topic and its messages for good. */
+    void deleteTopic(String topic);
+
+    /** Every topic, in order of name. */
+    List<TopicInfo> listTopics();
+
+    /** The topics whose names start with the prefix, in order of name. */
+    List<TopicInfo> listTopics(String prefix);
+
+    /** A topic's queues and their shards. */
+    TopicInfo describeTopic(String topic);
+
+    /** The earliest and end offset of each of a topic's queues, in queue order. */
+    List<QueueOffsets> offsets(String topic);
+
+    /** The shards and their brokers. */
+    ClusterStatus clusterStatus();
+
+    /**
+     * Makes an in-sync slave the shard's master, losing nothing, and returns once it is elected.
+     *
+     * @param broker the slave's name, or null to leave the choice to the nameserver
+     */
+    ClusterStatus.Shard handOver(String shard, @Nullable String broker);
+
+    /** Makes this broker the master even if it is not in sync. <b>Acknowledged messages that it lacks are lost.</b> */
+    ClusterStatus.Shard forceElection(String shard, String broker);
+
+    /** Every consumer group, in order of name. */
+    List<GroupInfo> listGroups();
+
+    /** A group's members, and the owner and lag of each of its queues. */
+    GroupStatus describeGroup(String group);
+
+    /**
+     * What {@link #resetGroup} would do. It changes nothing, and works while the group has members.
+     *
+     * @param topic one of the group's topics, or null for all of them
+     */
+    List<OffsetReset> previewReset(String group, @Nullable String topic, Start to);
+
+    /**
+     * Moves a group's offsets, backwards or forwards.
+     *
+     * @param topic one of the group's topics, or null for all of them
+     * @throws GroupActiveException while the group has members
+     */
+    List<OffsetReset> resetGroup(String group, @Nullable String topic, Start to);
+
+    /**
+     * Deletes a group and its offsets. Its dead-letter topic stays.
+     *
+     * @throws GroupActiveException while the group has members
+     */
+    void deleteGroup(String group);
+
+    /** Up to {@code max} of the group's dead letters that have not been redriven, oldest first. */
+    List<DeadLetter> deadLetters(String group, int max);
+
+    /**
+     * Sends up to {@code max} dead letters, oldest first, back to the queues they came from, and returns how many.
+     * Other groups skip these copies; readers see them. If the call fails, a repeat may send some a second time.
+     */
+    int redrive(String group, int max);
+
+    /** The message at this offset, or nothing if it has expired or is not yet written. */
+    Optional<ReceivedMessage> getMessage(String topic, int queue, long offset);
+
+    /**
+     * Up to {@code max} messages with this key that were stored from {@code from} until before {@code to}. It reads
+     * that stretch of the key's queue, and of those the key had before the topic was expanded. So it misses a message
+     * whose sender chose another queue.
+     */
+    List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max);
+}

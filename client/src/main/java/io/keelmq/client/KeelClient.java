@@ -1,0 +1,123 @@
+package io.keelmq.client;
+
+import static java.util.Objects.requireNonNull;
+
+import io.keelmq.client.internal.admin.ClusterAdmin;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Meters;
+import io.keelmq.client.internal.cluster.MicrometerMeters;
+import io.keelmq.proto.wire.Address;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * A connection to a KeelMQ cluster, and the source of producers, consumers and readers. It is safe for many threads,
+ * and one is enough for a process.
+ *
+ * <pre>{@code
+ * try (KeelClient keel = KeelClient.connect("localhost:9876")) {
+ *     keel.admin().createTopic("orders", 16);
+ *     Producer producer = keel.producer().build();
+ *     Receipt receipt = producer.send(Message.to("orders").key("o-17").body(bytes).build()).join();
+ * }
+ * }</pre>
+ */
+public final class KeelClient implements AutoCloseable {
+    private static final Duration MAX_TIMEOUT = Duration.ofDays(365);
+
+    private final Cluster cluster;
+
+    private KeelClient(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    /**
+     * Connects with the default settings.
+     *
+     * @param nameservers {@code host:port}, or several with commas between them
+     * @throws UnavailableException if none of them answers
+     */
+    public static KeelClient connect(String nameservers) {
+        return builder(nameservers).connect();
+    }
+
+    /** As {@link #connect}, with settings. */
+    public static Builder builder(String nameservers) {
+        return new Builder(Address.parseList(nameservers));
+    }
+
+    /** Topics, groups and shards. */
+    public Admin admin() {
+        return new ClusterAdmin(this, cluster);
+    }
+
+    /** Starts to build a producer. */
+    public Producer.Builder producer() {
+        return new Producer.Builder(cluster);
+    }
+
+    /** Starts to build a reader, which belongs to no group. */
+    public Reader.Builder reader() {
+        throw new UnsupportedOperationException("reading is not built yet");
+    }
+
+    /** Starts to build a member of this consumer group. */
+    public Consumer.Builder consumer(String group) {
+        throw new UnsupportedOperationException("groups are not built yet");
+    }
+
+    /** Closes all that this client made and that is still open, draining as their own {@code close} does. */
+    @Override
+    public void close() {
+        cluster.close();
+    }
+
+    static Duration checkTimeout(String name, Duration timeout) {
+        if (timeout.compareTo(Duration.ofMillis(1)) < 0 || timeout.compareTo(MAX_TIMEOUT) > 0) {
+            throw new IllegalArgumentException(
+                    "the " + name + " is " + timeout + "; give one between a millisecond and a year");
+        }
+        return timeout;
+    }
+
+    /** Builds a {@link KeelClient}. */
+    public static final class Builder {
+        private final List<Address> nameservers;
+        private Duration connectTimeout = Duration.ofSeconds(5);
+        private Duration requestTimeout = Duration.ofSeconds(30);
+        private Meters meters = Meters.NONE;
+
+        private Builder(List<Address> nameservers) {
+            this.nameservers = nameservers;
+        }
+
+        /** How long one server may take to answer a new connection. The default is 5 seconds. */
+        public Builder connectTimeout(Duration timeout) {
+            connectTimeout = checkTimeout("connect timeout", timeout);
+            return this;
+        }
+
+        /** How long a blocking call keeps trying, as through a failover. The default is 30 seconds. */
+        public Builder requestTimeout(Duration timeout) {
+            requestTimeout = checkTimeout("request timeout", timeout);
+            return this;
+        }
+
+        /** Reports metrics named {@code keelmq.client.*}. Only callers of this method need Micrometer. */
+        public Builder meterRegistry(MeterRegistry registry) {
+            meters = MicrometerMeters.of(requireNonNull(registry, "registry"));
+            return this;
+        }
+
+        /**
+         * Connects, and returns once the active nameserver has answered.
+         *
+         * @throws UnavailableException at once if no nameserver can be reached, or after the request timeout if none
+         *     becomes active
+         */
+        public KeelClient connect() {
+            return new KeelClient(Cluster.connect(nameservers, connectTimeout, requestTimeout, meters));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+package io.keelmq.client.internal.admin;
+
+import io.keelmq.client.Admin;
+import io.keelmq.client.ClusterStatus;
+import io.keelmq.client.DeadLetter;
+import io.keelmq.client.GroupInfo;
+import io.keelmq.client.GroupStatus;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.OffsetReset;
+import io.keelmq.client.QueueOffsets;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.Start;
+import io.keelmq.client.TopicInfo;
+import io.keelmq.client.internal.cluster.Cluster;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Hands each of {@link Admin}'s operations to the class for its subject. */
+public final class ClusterAdmin implements Admin {
+    private final Topics topics;
+    private final Shards shards;
+    private final Groups groups;
+    private final StoredMessages messages;
+    private final DeadLetters deadLetters;
+
+    public ClusterAdmin(KeelClient client, Cluster cluster) {
+        topics = new Topics(cluster);
+        shards = new Shards(cluster);
+        groups = new Groups(cluster);
+        messages = new StoredMessages(cluster, topics, client::reader);
+        deadLetters = new DeadLetters(cluster, groups, messages, client::producer);
+    }
+
+    @Override
+    public TopicInfo createTopic(String topic, int queues) {
+        return topics.create(Map.of(topic, queues)).get(0);
+    }
+
+    @Override
+    public List<TopicInfo> createTopics(Map<String, Integer> queuesByTopic) {
+        return topics.create(queuesByTopic);
+    }
+
+    @Override
+    public TopicInfo expandTopic(String topic, int queues) {
+        return topics.expand(topic, queues);
+    }
+
+    @Override
+    public void deleteTopic(String topic) {
+        topics.delete(topic);
+    }
+
+    @Override
+    public List<TopicInfo> listTopics() {
+        return topics.list("");
+    }
+
+    @Override
+    public List<TopicInfo> listTopics(String prefix) {
+        return topics.list(prefix);
+    }
+
+    @Override
+    public TopicInfo describeTopic(String topic) {
+        return Topics.info(topics.fetch(topic));
+    }
+
+    @Override
+    public List<QueueOffsets> offsets(String topic) {
+        return topics.offsets(topic);
+    }
+
+    @Override
+    public ClusterStatus clusterStatus() {
+        return shards.status();
+    }
+
+    @Override
+    public ClusterStatus.Shard handOver(String shard, @Nullable String broker) {
+        return shards.handOver(shard, broker);
+    }
+
+    @Override
+    public ClusterStatus.Shard forceElection(String shard, String broker) {
+        return shards.forceElection(shard, broker);
+    }
+
+    @Override
+    public List<GroupInfo> listGroups() {
+        return groups.list();
+    }
+
+    @Override
+    public GroupStatus describeGroup(String group) {
+        return groups.describe(group);
+    }
+
+    @Override
+    public List<OffsetReset> previewReset(String group, @Nullable String topic, Start to) {
+        return groups.reset(group, topic, to, false);
+    }
+
+    @Override
+    public List<OffsetReset> resetGroup(String group, @Nullable String topic, Start to) {
+        return groups.reset(group, topic, to, true);
+    }
+
+    @Override
+    public void deleteGroup(String group) {
+        groups.delete(group);
+    }
+
+    @Override
+    public List<DeadLetter> deadLetters(String group, int max) {
+        return deadLetters.list(group, positive(max));
+    }
+
+    @Override
+    public int redrive(String group, int max) {
+        return deadLetters.redrive(group, positive(max));
+    }
+
+    @Override
+    public Optional<ReceivedMessage> getMessage(String topic, int queue, long offset) {
+        return messages.get(topic, queue, offset);
+    }
+
+    @Override
+    public List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max) {
+        return messages.find(topic, key, from, to, positive(max));
+    }
+
+    private static int positive(int max) {
+        if (max < 1) {
+            throw new IllegalArgumentException("a maximum of " + max + " messages is too few; give at least 1");
+        }
+        return max;
+    }
+}

@@ -1,0 +1,158 @@
+package io.keelmq.client.internal.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.keelmq.client.DeadLetter;
+import io.keelmq.client.GroupActiveException;
+import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.Message;
+import io.keelmq.client.Producer;
+import io.keelmq.client.Receipt;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.Start;
+import io.keelmq.client.TopicQueue;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.read.StartPoints;
+import io.keelmq.proto.wire.Names;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A group's dead letters. How far they have been redriven is the group's own offset in its dead-letter queue. */
+final class DeadLetters {
+    /** Below any member's token, so that this never fences one. */
+    private static final long REDRIVE_TOKEN = 1;
+
+    private static final int REDRIVE_PAGE = 100;
+
+    private final Cluster cluster;
+    private final Groups groups;
+    private final StoredMessages messages;
+    private final Supplier<Producer.Builder> producers;
+
+    DeadLetters(Cluster cluster, Groups groups, StoredMessages messages, Supplier<Producer.Builder> producers) {
+        this.cluster = cluster;
+        this.groups = groups;
+        this.messages = messages;
+        this.producers = producers;
+    }
+
+    List<DeadLetter> list(String group, int max) {
+        long groupId = groups.idOf(group);
+        QueuePage queue = queueOf(group);
+        if (queue == null) {
+            return List.of();
+        }
+        try (Masters masters = new Masters(cluster)) {
+            return read(group, queue.committed(masters, groupId).get(0), max);
+        }
+    }
+
+    int redrive(String group, int max) {
+        long groupId = groups.idOf(group);
+        QueuePage queue = queueOf(group);
+        if (queue == null) {
+            return 0;
+        }
+        try (Masters masters = new Masters(cluster);
+                Producer producer =
+                        producers.get().sendTimeout(cluster.requestTimeout()).build()) {
+            long next = queue.committed(masters, groupId).get(0);
+            // Letters that fail again meanwhile are not for this call.
+            long end = queue.find(masters, StartPoints.of(Start.latest())).get(0);
+            int redriven = 0;
+            while (redriven < max && next < end) {
+                int count = (int) Math.min(Math.min(REDRIVE_PAGE, max - redriven), end - next);
+                List<DeadLetter> letters = read(group, next, count);
+                if (letters.isEmpty()) {
+                    break;
+                }
+                resend(producer, group, letters);
+                redriven += letters.size();
+                next = letters.get(letters.size() - 1).message().offset() + 1;
+                if (!queue.reset(masters, groupId, REDRIVE_TOKEN, List.of(next))) {
+                    throw new GroupActiveException("group '" + group + "' consumes its own dead-letter topic, so"
+                            + " redriving cannot record its progress; use another group for that topic");
+                }
+            }
+            return redriven;
+        }
+    }
+
+    /** Null until the group has given up on a message. */
+    private @Nullable QueuePage queueOf(String group) {
+        String name = Names.deadLetterTopic(group);
+        cluster.watchAndWait(List.of(name), List.of());
+        TopicRoute topic = cluster.routes().topic(name);
+        return topic == null
+                ? null
+                : QueuePage.split(List.of(new QueuePage.Queue(topic, 0, StartPoints.of(Start.earliest()))))
+                        .get(0);
+    }
+
+    private List<DeadLetter> read(String group, long offset, int max) {
+        return messages.read(new TopicQueue(Names.deadLetterTopic(group), 0), offset, max).stream()
+                .map(DeadLetters::parse)
+                .toList();
+    }
+
+    private static void resend(Producer producer, String group, List<DeadLetter> letters) {
+        List<CompletableFuture<Receipt>> sends =
+                letters.stream().map(letter -> producer.send(copy(letter, group))).toList();
+        try {
+            sends.forEach(CompletableFuture::join);
+        } catch (CompletionException e) {
+            throw Failures.of(e);
+        }
+    }
+
+    private static Message copy(DeadLetter letter, String group) {
+        ReceivedMessage original = letter.message();
+        Message.Builder copy = Message.to(letter.topic()).queue(letter.queue()).body(original.body());
+        byte[] key = original.key();
+        if (key != null) {
+            copy.key(key);
+        }
+        String tag = original.tag();
+        if (tag != null) {
+            copy.tag(tag);
+        }
+        original.headers().forEach((name, value) -> {
+            if (!name.startsWith(DeadLetter.HEADER_PREFIX)) {
+                copy.header(name, value);
+            }
+        });
+        return copy.header(DeadLetter.REDRIVEN_FOR_HEADER, group).build();
+    }
+
+    private static DeadLetter parse(ReceivedMessage message) {
+        try {
+            return new DeadLetter(
+                    message,
+                    header(message, DeadLetter.TOPIC_HEADER),
+                    Integer.parseInt(header(message, DeadLetter.QUEUE_HEADER)),
+                    Long.parseLong(header(message, DeadLetter.OFFSET_HEADER)),
+                    Integer.parseInt(header(message, DeadLetter.ATTEMPTS_HEADER)),
+                    header(message, DeadLetter.ERROR_HEADER));
+        } catch (NumberFormatException e) {
+            throw notALetter(message);
+        }
+    }
+
+    private static String header(ReceivedMessage message, String name) {
+        byte[] value = message.headers().get(name);
+        if (value == null) {
+            throw notALetter(message);
+        }
+        return new String(value, UTF_8);
+    }
+
+    private static InvalidRequestException notALetter(ReceivedMessage message) {
+        return new InvalidRequestException("the message at offset " + message.offset() + " of topic '" + message.topic()
+                + "' does not name its origin, so no consumer put it there; read the topic with 'keelmq consume'");
+    }
+}

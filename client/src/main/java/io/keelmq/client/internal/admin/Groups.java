@@ -1,0 +1,199 @@
+package io.keelmq.client.internal.admin;
+
+import io.keelmq.client.GroupActiveException;
+import io.keelmq.client.GroupInfo;
+import io.keelmq.client.GroupStatus;
+import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.OffsetReset;
+import io.keelmq.client.Start;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.read.StartPoints;
+import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.data.ForgetGroup;
+import io.keelmq.proto.data.Lag;
+import io.keelmq.proto.data.Request;
+import io.keelmq.proto.group.GroupList;
+import io.keelmq.proto.group.GroupName;
+import io.keelmq.proto.group.GroupPage;
+import io.keelmq.proto.group.GroupServiceGrpc;
+import io.keelmq.proto.group.GroupServiceGrpc.GroupServiceBlockingStub;
+import io.keelmq.proto.group.GroupSummary;
+import io.keelmq.proto.group.GroupToken;
+import io.keelmq.proto.group.QueueRange;
+import io.keelmq.proto.wire.Names;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Consumer groups: the nameserver knows their members, and each shard's master their offsets. */
+final class Groups {
+    private static final Logger LOG = LoggerFactory.getLogger(Groups.class);
+
+    /** A group's queues in order of topic and number, and beside each its owner's id, or the empty string. */
+    private record Holdings(List<QueuePage.Queue> queues, List<String> owners) {}
+
+    private final Cluster cluster;
+
+    Groups(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    List<GroupInfo> list() {
+        List<GroupInfo> groups = new ArrayList<>();
+        GroupList page;
+        do {
+            ListRequest request = ListRequest.newBuilder()
+                    .setAfter(groups.isEmpty() ? "" : groups.get(groups.size() - 1).name())
+                    .build();
+            page = call("list groups", stub -> stub.listGroups(request));
+            page.getGroupsList().forEach(group -> groups.add(info(group)));
+        } while (page.getMore());
+        return groups;
+    }
+
+    long idOf(String group) {
+        return fetch(group).getGroup().getId();
+    }
+
+    GroupStatus describe(String name) {
+        GroupPage group = fetch(name);
+        Holdings holdings = holdings(group, null);
+        Map<Long, GroupStatus.Stuck> stuck = stuckQueues(group);
+        GroupStatus.Queue[] queues = new GroupStatus.Queue[holdings.queues().size()];
+        try (Masters masters = new Masters(cluster)) {
+            for (QueuePage page : QueuePage.split(holdings.queues())) {
+                List<Long> offsets = page.committed(masters, group.getGroup().getId());
+                Lag lag = page.lag(masters, offsets);
+                for (int i = 0; i < page.entries.size(); i++) {
+                    QueuePage.Entry entry = page.entries.get(i);
+                    String owner = holdings.owners().get(entry.index());
+                    queues[entry.index()] = new GroupStatus.Queue(
+                            entry.topic().name(),
+                            entry.queue(),
+                            owner.isEmpty() ? null : owner,
+                            offsets.get(i),
+                            lag.getEndOffsets(i),
+                            lag.getBytes(i),
+                            Duration.ofMillis(lag.getMillis(i)),
+                            lag.getBytes(i) > lag.getHotWindowBytes() && !lag.getSlaveAvailable(),
+                            stuck.get(entry.topic().queueId(entry.queue())));
+                }
+            }
+        }
+        List<GroupStatus.Member> members = group.getMembersList().stream()
+                .map(member -> new GroupStatus.Member(member.getId(), member.getLabel(), member.getQueues()))
+                .toList();
+        return new GroupStatus(info(group.getGroup()), members, List.of(queues));
+    }
+
+    List<OffsetReset> reset(String name, @Nullable String topic, Start to, boolean apply) {
+        GroupPage group = fetch(name);
+        List<QueuePage.Queue> queues = holdings(group, topic).queues();
+        if (topic != null && queues.isEmpty()) {
+            throw new InvalidRequestException("group '" + name + "' does not read topic " + Names.quote(topic)
+                    + "; 'keelmq group describe' lists its topics");
+        }
+        GroupToken fence = apply ? call("reset group '" + name + "'", stub -> stub.fenceGroup(named(name))) : null;
+        OffsetReset[] resets = new OffsetReset[queues.size()];
+        try (Masters masters = new Masters(cluster)) {
+            for (QueuePage page : QueuePage.split(queues)) {
+                List<Long> before = page.committed(masters, group.getGroup().getId());
+                List<Long> after = page.find(masters, StartPoints.of(to));
+                if (fence != null && !page.reset(masters, fence.getGroupId(), fence.getToken(), after)) {
+                    throw new GroupActiveException("a member joined group '" + name
+                            + "' during the reset, which is incomplete; stop its members and reset it again");
+                }
+                for (int i = 0; i < page.entries.size(); i++) {
+                    QueuePage.Entry entry = page.entries.get(i);
+                    resets[entry.index()] =
+                            new OffsetReset(entry.topic().name(), entry.queue(), before.get(i), after.get(i));
+                }
+            }
+        }
+        return List.of(resets);
+    }
+
+    /** The id is never used again, so a shard that cannot be told keeps only some dead offsets. */
+    void delete(String name) {
+        GroupToken deleted = call("delete group '" + name + "'", stub -> stub.deleteGroup(named(name)));
+        Request.Builder forget =
+                Request.newBuilder().setForgetGroup(ForgetGroup.newBuilder().setGroupId(deleted.getGroupId()));
+        try (Masters masters = new Masters(cluster)) {
+            for (ShardRoute shard : cluster.routes().shards()) {
+                try {
+                    masters.ask(shard.getName(), forget);
+                } catch (KeelException e) {
+                    LOG.warn("Group '{}' is deleted, but its offsets stay on one shard: {}", name, e.getMessage());
+                }
+            }
+        }
+    }
+
+    /** Every page, merged into one. */
+    private GroupPage fetch(String name) {
+        GroupName request = named(name);
+        return call("describe group '" + name + "'", stub -> {
+            GroupPage.Builder whole = GroupPage.newBuilder();
+            stub.describeGroup(request).forEachRemaining(whole::mergeFrom);
+            return whole.build();
+        });
+    }
+
+    private Holdings holdings(GroupPage group, @Nullable String onlyTopic) {
+        List<QueueRange> ranges = group.getRangesList().stream()
+                .filter(range -> onlyTopic == null || range.getTopic().equals(onlyTopic))
+                .sorted(Comparator.comparing(QueueRange::getTopic).thenComparingInt(QueueRange::getFirstQueue))
+                .toList();
+        cluster.watchAndWait(
+                ranges.stream().map(QueueRange::getTopic).distinct().toList(), List.of());
+        Holdings holdings = new Holdings(new ArrayList<>(), new ArrayList<>());
+        for (QueueRange range : ranges) {
+            TopicRoute topic = cluster.routes().topic(range.getTopicId());
+            // The topic may have been deleted since.
+            for (int i = 0; topic != null && i < range.getCount(); i++) {
+                holdings.queues().add(new QueuePage.Queue(topic, range.getFirstQueue() + i, range.getStart()));
+                holdings.owners().add(range.getMemberId());
+            }
+        }
+        return holdings;
+    }
+
+    private static Map<Long, GroupStatus.Stuck> stuckQueues(GroupPage group) {
+        Map<Long, GroupStatus.Stuck> stuck = new HashMap<>();
+        group.getMembersList().stream()
+                .flatMap(member -> member.getStuckList().stream())
+                .forEach(queue -> stuck.put(
+                        queue.getQueue(),
+                        new GroupStatus.Stuck(queue.getOffset(), queue.getAttempts(), queue.getError())));
+        return stuck;
+    }
+
+    private static GroupInfo info(GroupSummary group) {
+        return new GroupInfo(
+                group.getName(),
+                group.getMembers(),
+                group.getTopicsList(),
+                group.getPrefixesList(),
+                group.getTagsList());
+    }
+
+    private static GroupName named(String group) {
+        return GroupName.newBuilder().setName(Names.group(group)).build();
+    }
+
+    private <T> T call(String action, Function<GroupServiceBlockingStub, T> call) {
+        return cluster.nameservers()
+                .call(action, Deadline.after(cluster.requestTimeout()), GroupServiceGrpc::newBlockingStub, call);
+    }
+}

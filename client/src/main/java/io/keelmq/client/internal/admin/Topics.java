@@ -1,0 +1,139 @@
+package io.keelmq.client.internal.admin;
+
+import io.keelmq.client.QueueOffsets;
+import io.keelmq.client.Start;
+import io.keelmq.client.TopicInfo;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.read.StartPoints;
+import io.keelmq.proto.base.StartPoint;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.control.ClientServiceGrpc;
+import io.keelmq.proto.control.ClientServiceGrpc.ClientServiceBlockingStub;
+import io.keelmq.proto.control.CreateTopicsRequest;
+import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.control.TopicList;
+import io.keelmq.proto.control.TopicName;
+import io.keelmq.proto.control.TopicSpec;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Names;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** The catalog of topics. A change is in this client's own routes by the time it returns. */
+final class Topics {
+    private final Cluster cluster;
+
+    Topics(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    List<TopicInfo> create(Map<String, Integer> queuesByTopic) {
+        List<TopicSpec> specs = queuesByTopic.entrySet().stream()
+                .map(topic -> spec(topic.getKey(), topic.getValue()))
+                .toList();
+        SecureRandom requestIds = new SecureRandom();
+        List<TopicInfo> created = new ArrayList<>();
+        for (int from = 0; from < specs.size(); from += Limits.PAGE_SIZE) {
+            CreateTopicsRequest request = CreateTopicsRequest.newBuilder()
+                    .addAllTopics(specs.subList(from, Math.min(specs.size(), from + Limits.PAGE_SIZE)))
+                    .setRequestId(requestIds.nextLong())
+                    .build();
+            call("create topic '" + specs.get(from).getName() + "'", stub -> stub.createTopics(request))
+                    .getTopicsList()
+                    .forEach(topic -> created.add(info(topic)));
+        }
+        awaitRoutes();
+        return created;
+    }
+
+    TopicInfo expand(String topic, int queues) {
+        TopicSpec spec = spec(topic, queues);
+        Topic expanded = call("expand topic '" + topic + "'", stub -> stub.expandTopic(spec));
+        awaitRoutes();
+        return info(expanded);
+    }
+
+    void delete(String topic) {
+        TopicName name = TopicName.newBuilder().setName(Names.topic(topic)).build();
+        call("delete topic '" + topic + "'", stub -> stub.deleteTopic(name));
+        awaitRoutes();
+    }
+
+    List<TopicInfo> list(String prefix) {
+        List<TopicInfo> topics = new ArrayList<>();
+        TopicList page;
+        do {
+            page = page(prefix, topics.isEmpty() ? "" : topics.get(topics.size() - 1).name());
+            page.getTopicsList().forEach(topic -> topics.add(info(topic)));
+        } while (page.getMore());
+        return topics;
+    }
+
+    /** Straight from the nameserver. Among the names with a prefix, the prefix itself comes first. */
+    Topic fetch(String topic) {
+        return page(Names.topic(topic), "").getTopicsList().stream()
+                .filter(found -> found.getName().equals(topic))
+                .findFirst()
+                .orElseThrow(() -> Failures.unknownTopic(topic));
+    }
+
+    List<QueueOffsets> offsets(String name) {
+        TopicRoute topic = TopicRoute.of(fetch(name));
+        StartPoint earliest = StartPoints.of(Start.earliest());
+        List<QueuePage.Queue> queues = IntStream.range(0, topic.queues())
+                .mapToObj(queue -> new QueuePage.Queue(topic, queue, earliest))
+                .toList();
+        QueueOffsets[] offsets = new QueueOffsets[topic.queues()];
+        try (Masters masters = new Masters(cluster)) {
+            for (QueuePage page : QueuePage.split(queues)) {
+                List<Long> starts = page.find(masters, earliest);
+                List<Long> ends = page.find(masters, StartPoints.of(Start.latest()));
+                for (int i = 0; i < page.entries.size(); i++) {
+                    int queue = page.entries.get(i).queue();
+                    offsets[queue] = new QueueOffsets(queue, page.shard, starts.get(i), ends.get(i));
+                }
+            }
+        }
+        return List.of(offsets);
+    }
+
+    static TopicInfo info(Topic topic) {
+        return new TopicInfo(
+                topic.getName(),
+                topic.getQueues(),
+                topic.getPlacementsList().stream()
+                        .map(range -> new TopicInfo.Placement(range.getFirstQueue(), range.getCount(), range.getShard()))
+                        .toList());
+    }
+
+    private TopicList page(String prefix, String after) {
+        ListRequest request =
+                ListRequest.newBuilder().setPrefix(prefix).setAfter(after).build();
+        return call("list topics", stub -> stub.listTopics(request));
+    }
+
+    private void awaitRoutes() {
+        cluster.watchAndWait(List.of(), List.of());
+    }
+
+    private <T> T call(String action, Function<ClientServiceBlockingStub, T> call) {
+        return cluster.nameservers()
+                .call(action, Deadline.after(cluster.requestTimeout()), ClientServiceGrpc::newBlockingStub, call);
+    }
+
+    private static TopicSpec spec(String topic, int queues) {
+        Names.topic(topic);
+        if (queues < 1 || queues > Limits.MAX_QUEUES_PER_TOPIC) {
+            throw new IllegalArgumentException("topic '" + topic + "' cannot have " + queues
+                    + " queues; choose from 1 to " + Limits.MAX_QUEUES_PER_TOPIC);
+        }
+        return TopicSpec.newBuilder().setName(topic).setQueues(queues).build();
+    }
+}

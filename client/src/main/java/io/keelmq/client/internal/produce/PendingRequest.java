@@ -1,0 +1,189 @@
+package io.keelmq.client.internal.produce;
+
+import io.keelmq.client.KeelException;
+import io.keelmq.client.Message;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.Codec;
+import io.keelmq.proto.data.BatchRefusal;
+import io.keelmq.proto.data.Stored;
+import io.keelmq.proto.wire.Limits;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.util.collection.LongObjectHashMap;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The messages that go to a shard as one send, in one pooled buffer for all their queues.
+ *
+ * <p>Messages are encoded in the order they arrive, each batch's first after a gap for the header. If no batch was
+ * interrupted by another, sealing only fills in the headers, and the socket reads the one copy ever made. Otherwise,
+ * or to compress, sealing gathers the batches into a second buffer. It then never changes, so a retry is identical.
+ *
+ * <p>It passes from thread to thread, and is never used by two at once.
+ */
+final class PendingRequest {
+    static final int FULL_BYTES = 1 << 20;
+    /** A reader takes whole batches, so they are kept well below its buffer. */
+    static final int FULL_BATCH_BYTES = 256 << 10;
+
+    private static final int MIN_CAPACITY = 4 << 10;
+    /** Gathering is worth its copy once there is a repeated queue for this many batches. */
+    private static final int BATCHES_PER_REPEAT = 8;
+    /** Odd, so that it permutes queue ids. Netty's map would put neighbouring ids in long runs. */
+    private static final long SCATTER = 0x9E3779B97F4A7C15L;
+
+    final long createdNanos;
+    /** Completes once the outcome has been handed to the callback thread. */
+    final CompletableFuture<Void> settled = new CompletableFuture<>();
+
+    private final List<PendingBatch> batches = new ArrayList<>();
+    private final LongObjectHashMap<PendingBatch> newestByQueue;
+    private @Nullable PendingBatch current;
+    private ByteBuf bytes;
+    private ByteBuffer view;
+    private int end;
+    private int repeats;
+    private boolean interleaved;
+    private long catalogVersion;
+    private long chargedBytes;
+
+    /** The sizes are a guess, from the request before. */
+    PendingRequest(long createdNanos, int expectedBytes, int expectedBatches) {
+        this.createdNanos = createdNanos;
+        newestByQueue = new LongObjectHashMap<>(Math.max(8, 4 * expectedBatches));
+        bytes = allocate(Math.max(MIN_CAPACITY, Math.min(FULL_BYTES, 2 * expectedBytes)));
+        view = bytes.nioBuffer(0, bytes.capacity());
+    }
+
+    boolean hasRoom(int messageBytes) {
+        return end + BatchRecord.HEADER_BYTES + messageBytes <= FULL_BYTES
+                && batches.size() < Limits.MAX_QUEUES_PER_REQUEST;
+    }
+
+    /** Adds a message that takes at most {@code messageBytes}, and has been charged for them. */
+    void add(String topic, long queueId, Message message, int messageBytes, long timestampMillis, PendingSend send) {
+        reserve(BatchRecord.HEADER_BYTES + messageBytes);
+        current = batchFor(topic, queueId, messageBytes);
+        end = current.append(view, end, message, timestampMillis, send);
+        chargedBytes += SendBuffer.charge(messageBytes);
+    }
+
+    /** Notes the catalog version that created one of its queues. */
+    void reliesOn(long version) {
+        catalogVersion = Math.max(catalogVersion, version);
+    }
+
+    private PendingBatch batchFor(String topic, long queueId, int messageBytes) {
+        if (current != null && current.queueId == queueId) {
+            if (current.sizeBytes() + messageBytes <= FULL_BATCH_BYTES) {
+                return current;
+            }
+        } else {
+            PendingBatch earlier = newestByQueue.get(queueId * SCATTER);
+            if (earlier != null
+                    && earlier.sizeBytes() + messageBytes <= FULL_BATCH_BYTES
+                    && ++repeats * BATCHES_PER_REPEAT >= batches.size()) {
+                interleaved = true;
+                return earlier;
+            }
+        }
+        PendingBatch batch = new PendingBatch(topic, queueId, end);
+        end += BatchRecord.HEADER_BYTES;
+        batches.add(batch);
+        newestByQueue.put(queueId * SCATTER, batch);
+        return batch;
+    }
+
+    private void reserve(int more) {
+        if (end + more > view.limit()) {
+            bytes.capacity(Math.max(end + more, Math.min(FULL_BYTES, 2 * view.limit())));
+            view = bytes.nioBuffer(0, bytes.capacity());
+        }
+    }
+
+    void seal(Codec codec) {
+        if (!interleaved && codec == Codec.NONE) {
+            batches.forEach(batch -> batch.finishInPlace(view));
+            return;
+        }
+        ByteBuf scattered = bytes;
+        ByteBuffer source = view;
+        bytes = allocate(end);
+        try {
+            view = bytes.nioBuffer(0, end);
+            end = 0;
+            for (PendingBatch batch : batches) {
+                end = batch.finishInto(source, view, end, codec);
+            }
+        } finally {
+            scattered.release();
+        }
+    }
+
+    /** The sealed bytes, for one attempt to release. */
+    ByteBuf body() {
+        return bytes.retainedSlice(0, end);
+    }
+
+    void releaseBytes() {
+        bytes.release();
+    }
+
+    /** Completes the futures, and returns how many succeeded. */
+    int complete(Stored answer) {
+        if (answer.getBaseOffsetsCount() + answer.getRefusalsCount() != batches.size()) {
+            fail(new KeelException(
+                    "the broker's answer does not account for the " + batches.size() + " batches that were sent",
+                    false,
+                    true,
+                    null));
+            return 0;
+        }
+        BatchRefusal[] refusals = new BatchRefusal[batches.size()];
+        answer.getRefusalsList().forEach(refusal -> refusals[refusal.getBatchIndex()] = refusal);
+        int storedBatches = 0;
+        int storedMessages = 0;
+        for (int i = 0; i < batches.size(); i++) {
+            if (refusals[i] != null) {
+                batches.get(i).fail(Failures.of(refusals[i].getProblem()));
+            } else {
+                batches.get(i).complete(answer.getBaseOffsets(storedBatches++));
+                storedMessages += batches.get(i).messageCount();
+            }
+        }
+        return storedMessages;
+    }
+
+    void fail(KeelException failure) {
+        batches.forEach(batch -> batch.fail(failure));
+    }
+
+    int sizeBytes() {
+        return end;
+    }
+
+    int batchCount() {
+        return batches.size();
+    }
+
+    int messageCount() {
+        return batches.stream().mapToInt(PendingBatch::messageCount).sum();
+    }
+
+    long catalogVersion() {
+        return catalogVersion;
+    }
+
+    long chargedBytes() {
+        return chargedBytes;
+    }
+
+    private static ByteBuf allocate(int capacity) {
+        return PooledByteBufAllocator.DEFAULT.directBuffer(capacity);
+    }
+}

@@ -1,0 +1,230 @@
+package io.keelmq.client.internal.produce;
+
+import io.keelmq.client.KeelException;
+import io.keelmq.client.internal.cluster.BrokerConnection;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.batch.Codec;
+import io.keelmq.proto.data.Request;
+import io.keelmq.proto.data.Send;
+import io.keelmq.proto.data.Stored;
+import io.netty.channel.EventLoop;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one shard's requests from its {@link Outbox} to its master, on one event loop.
+ *
+ * <p>There is no linger. The open request leaves whenever few are unanswered, so an idle producer sends at once and a
+ * busy one batches for a round trip. Full requests leave for as long as the broker's window has room.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
+    /** With two, a message seldom waits for another's round trip; with more, batches shrink for no gain. */
+    private static final int EAGER_REQUESTS = 2;
+
+    private static final long LONGEST_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** The request between the outbox and the sequencer. */
+    private record Staged(PendingRequest request, CompletableFuture<Void> sealed) {}
+
+    final Outbox outbox;
+
+    private final String shard;
+    private final ProducerConfig config;
+    private final EventLoop loop;
+    private final Callbacks callbacks;
+    private final Executor compressor;
+    private final MasterLink link;
+    private final Sequencer<PendingRequest> sequencer;
+    private final LongConsumer retries;
+    private final long tickNanos;
+    private @Nullable Staged staged;
+    private boolean ticking;
+
+    ShardSender(
+            Cluster cluster,
+            String shard,
+            ProducerConfig config,
+            Outbox outbox,
+            Callbacks callbacks,
+            Executor compressor,
+            LongSupplier newProducerId) {
+        this.shard = shard;
+        this.config = config;
+        this.outbox = outbox;
+        this.callbacks = callbacks;
+        this.compressor = compressor;
+        loop = cluster.nextLoop();
+        link = new MasterLink(cluster, shard, loop, this::pump);
+        sequencer = new Sequencer<>(newProducerId, this);
+        retries = cluster.meters().counter("send.retries");
+        tickNanos = Math.min(LONGEST_TICK_NANOS, config.sendTimeout().toNanos() / 4);
+    }
+
+    /** From any thread, as are the next three. */
+    boolean isHealthy() {
+        return link.isHealthy();
+    }
+
+    void wake() {
+        loop.execute(this::pump);
+    }
+
+    void routeChanged() {
+        loop.execute(() -> {
+            link.routeChanged();
+            pump();
+        });
+    }
+
+    /** Once every request has settled. */
+    void close() {
+        loop.execute(link::close);
+    }
+
+    private void pump() {
+        if (isIdle()) {
+            return;
+        }
+        if (!ticking) {
+            ticking = true;
+            loop.schedule(this::tick, tickNanos, TimeUnit.NANOSECONDS);
+        }
+        for (BrokerConnection master = link.usable(); master != null; master = link.usable()) {
+            Sequencer.Slot<PendingRequest> slot = nextAttempt(master.welcome().getSendWindow());
+            if (slot == null) {
+                return;
+            }
+            send(master, slot);
+        }
+    }
+
+    private Sequencer.@Nullable Slot<PendingRequest> nextAttempt(int window) {
+        Sequencer.Slot<PendingRequest> again = sequencer.nextResend();
+        if (again != null) {
+            retries.accept(1);
+            return again;
+        }
+        PendingRequest request = sequencer.hasRoom(window) ? nextSealed() : null;
+        return request == null ? null : sequencer.number(request, System.nanoTime());
+    }
+
+    private @Nullable PendingRequest nextSealed() {
+        if (staged == null) {
+            stage(outbox.take(sequencer.size() < EAGER_REQUESTS));
+        }
+        if (staged == null || !staged.sealed().isDone()) {
+            return null;
+        }
+        Staged taken = staged;
+        try {
+            taken.sealed().join();
+        } catch (CompletionException e) {
+            // It may fail only in its turn, so that outcomes stay in order.
+            if (sequencer.size() == 0) {
+                staged = null;
+                String message = "could not encode a batch with " + config.compression() + ": " + e.getCause();
+                callbacks.failed(taken.request(), new KeelException(message, false, false, e.getCause()));
+                wake();
+            }
+            return null;
+        }
+        staged = null;
+        return taken.request();
+    }
+
+    private void stage(@Nullable PendingRequest request) {
+        if (request == null) {
+            return;
+        }
+        Codec codec = config.codec();
+        // Sealing without a codec is one pass at the speed of memory, which is not worth a hand-off.
+        Executor sealer = codec == Codec.NONE ? Runnable::run : compressor;
+        staged = new Staged(request, CompletableFuture.runAsync(() -> request.seal(codec), sealer));
+        if (!staged.sealed().isDone()) {
+            staged.sealed().whenComplete((done, failure) -> wake());
+        }
+    }
+
+    private void send(BrokerConnection master, Sequencer.Slot<PendingRequest> slot) {
+        Send.Builder send = Send.newBuilder()
+                .setProducerId(slot.producerId)
+                .setSequence(slot.sequence)
+                .setDurability(config.wireDurability())
+                .setCatalogVersion(slot.request.catalogVersion());
+        master.request(Request.newBuilder().setSend(send), slot.request.body()).whenComplete((response, failure) -> {
+            if (failure == null) {
+                link.succeeded();
+                sequencer.stored(slot, response.getStored());
+                pump();
+            } else {
+                Problem problem = Failures.problemOf(failure);
+                link.failed(problem);
+                sequencer.refused(slot, problem);
+            }
+        });
+    }
+
+    @Override
+    public void stored(PendingRequest request, Stored answer) {
+        callbacks.stored(request, answer);
+    }
+
+    @Override
+    public void failed(PendingRequest request, Problem cause) {
+        callbacks.failed(request, Failures.of(cause));
+    }
+
+    private void tick() {
+        ticking = false;
+        long now = System.nanoTime();
+        outbox.closeIfOlder(now - tickNanos);
+        failOlderThan(now - config.sendTimeout().toNanos());
+        if (isIdle()) {
+            link.forgetFailures();
+        }
+        pump();
+    }
+
+    /** Oldest first, and none before all that are ahead of it. */
+    private void failOlderThan(long nanos) {
+        PendingRequest oldest = sequencer.oldest();
+        if (oldest != null) {
+            if (oldest.createdNanos - nanos >= 0) {
+                return;
+            }
+            sequencer.giveUp(timedOut());
+        }
+        if (staged != null) {
+            if (!staged.sealed().isDone() || staged.request().createdNanos - nanos >= 0) {
+                return;
+            }
+            failed(staged.request(), timedOut());
+            staged = null;
+        }
+        for (PendingRequest late = outbox.takeIfOlder(nanos); late != null; late = outbox.takeIfOlder(nanos)) {
+            failed(late, timedOut());
+        }
+    }
+
+    private Problem timedOut() {
+        Problem obstacle = link.obstacle();
+        return obstacle.toBuilder()
+                .setMessage("shard '" + shard + "' did not acknowledge the message within "
+                        + Deadline.describe(config.sendTimeout()) + ": " + obstacle.getMessage())
+                .setOutcomeUnknown(false)
+                .build();
+    }
+
+    private boolean isIdle() {
+        return sequencer.size() == 0 && staged == null && outbox.isEmpty();
+    }
+}
