@@ -33,6 +33,7 @@ final class Appender {
     private long bytesSinceFlush;
     private long messagesSinceFlush;
     private boolean hasAppended;
+    private boolean rollWanted;
 
     Appender(Segments segments, SegmentFiles files, Spares spares, LogConfig config, Flusher flusher, Runnable wakeWorkers, Fuse fuse) {
         this.segments = segments;
@@ -84,12 +85,16 @@ final class Appender {
         return freeBytes() + spares.count() * config.segmentBytes();
     }
 
+    void rollSoon() {
+        rollWanted = true;
+    }
+
     long append(int epoch, ByteBuffer[] records) {
         fuse.check();
         int payloadBytes = payloadBytes(records);
         want(config.segmentBytes());
         Segment segment = segments.last();
-        boolean rolls = segment == null || segment.freeBytes() < payloadBytes + Entry.MIN_BYTES;
+        boolean rolls = freeBytes() < payloadBytes + Entry.MIN_BYTES || (rollWanted && spares.count() > 0);
         if (segment == null || rolls) {
             segment = roll(config.segmentBytes());
         }
@@ -211,6 +216,7 @@ final class Appender {
         Segment segment = new Segment(start, start, fileBytes, spare.file(), files.named(start));
         segment.setMapping(spare.mapping());
         writer = spare.writer();
+        rollWanted = false;
         segments.add(segment);
         return segment;
     }

@@ -198,6 +198,11 @@ public final class CommitLog implements Closeable {
         appender.appendReplicated(entries);
     }
 
+    /** Has the next {@link #append} that finds a spare ready start a segment, so that a quiet log can expire. */
+    public void rollSoon() {
+        appender.rollSoon();
+    }
+
     /** Where the payload of the entry just appended starts. Log thread. */
     public long lastPayloadPosition() {
         return appender.lastPayloadPosition();

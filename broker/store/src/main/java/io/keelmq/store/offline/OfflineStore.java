@@ -1,0 +1,112 @@
+package io.keelmq.store.offline;
+
+import io.keelmq.store.log.EntryScanner;
+import io.keelmq.store.log.LogDamagedException;
+import io.keelmq.store.log.SegmentInfo;
+import io.keelmq.store.log.StoppedLog;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * The directory of a stopped broker. No broker can start on it until this is closed, so a plan still holds when the
+ * operator has agreed to it. Only {@link #repair} changes anything.
+ */
+public final class OfflineStore implements Closeable {
+    private final Path dir;
+    private final StoppedLog log;
+
+    private OfflineStore(Path dir, StoppedLog log) {
+        this.dir = dir;
+        this.log = log;
+    }
+
+    public static OfflineStore open(Path dir) throws IOException {
+        return new OfflineStore(dir, StoppedLog.open(dir));
+    }
+
+    /** Checks every entry's checksum, position and link to the one before. */
+    public Verification verify(Progress progress) throws IOException {
+        return new Verifier(log, progress).run();
+    }
+
+    /**
+     * Passes on the entries from the one that holds a position, for as long as {@code sink} answers true.
+     *
+     * @throws LogDamagedException on reaching damage at or after that position
+     */
+    public void dump(long fromPosition, Predicate<DumpedEntry> sink) throws IOException {
+        long from = log.startPosition();
+        for (SegmentInfo segment : log.segments()) {
+            from = segment.start() <= fromPosition ? segment.start() : from;
+        }
+        while (true) {
+            LogDamagedException damage;
+            try (EntryScanner scanner = log.scan(from)) {
+                while (scanner.next()) {
+                    if (scanner.endPosition() > fromPosition && !sink.test(DumpedEntry.of(scanner))) {
+                        return;
+                    }
+                }
+                damage = log.damageAt(scanner.endPosition(), null);
+            } catch (LogDamagedException finding) {
+                damage = log.damageAt(finding.position(), finding);
+            }
+            if (damage == null) {
+                return;
+            }
+            from = log.nextEntryAfter(damage.position()).orElse(Long.MAX_VALUE);
+            if (from == Long.MAX_VALUE || from > fromPosition) {
+                throw damage;
+            }
+        }
+    }
+
+    public RepairPlan planRepair(Progress progress) throws IOException {
+        Verification found = verify(progress);
+        List<Path> dropped = log.segments().stream()
+                .filter(segment -> segment.start() >= found.intactEnd())
+                .map(SegmentInfo::file)
+                .toList();
+        return new RepairPlan(found, dropped);
+    }
+
+    /** Carries out a plan that this store made. If it is cut short, plan and repair again. */
+    public void repair(RepairPlan plan) throws IOException {
+        if (!plan.found().damage().isEmpty()) {
+            // The index goes first: it must never point past the log's end.
+            deleteIndex();
+            log.cutAt(plan.found().intactEnd());
+        }
+        if (plan.found().identityLost()) {
+            log.createIdentity();
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        log.close();
+    }
+
+    private void deleteIndex() throws IOException {
+        Path index = dir.resolve("consumequeue");
+        if (!Files.exists(index)) {
+            return;
+        }
+        Path root = index.toRealPath();
+        try (Stream<Path> tree = Files.walk(root)) {
+            for (Path path : tree.skip(1).sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(path);
+            }
+        }
+        try (FileChannel emptied = FileChannel.open(root)) {
+            emptied.force(true);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.keelmq.store.offline;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a repair would do: keep the log up to its first damage, and drop the rest. */
+public record RepairPlan(Verification found, List<Path> droppedSegments) {
+    public boolean isNeeded() {
+        return !found.isSound();
+    }
+
+    public long droppedBytes() {
+        return found.endPosition() - found.intactEnd();
+    }
+
+    /** Lines for an operator to read before agreeing. */
+    public List<String> describe() {
+        List<String> lines = new ArrayList<>(found.describe());
+        if (!isNeeded()) {
+            lines.add("nothing needs repair");
+            return lines;
+        }
+        if (found.damage().stream().anyMatch(place -> place.position() < found.startPosition())) {
+            lines.add("repair will start the log at position " + found.startPosition() + "; what was before is lost");
+        }
+        if (droppedBytes() > 0) {
+            lines.add("repair will DROP the " + droppedBytes() + " bytes from position " + found.intactEnd()
+                    + " on: the damaged entries, " + found.messagesPastDamage() + " readable messages and "
+                    + droppedSegments.size() + " whole segments. Their offsets will be used again");
+        }
+        if (found.identityLost()) {
+            lines.add("repair will give the directory a new disk id, so its shard will take it for a new replica");
+        }
+        if (!found.damage().isEmpty()) {
+            lines.add("repair will delete the index, which the broker rebuilds");
+        }
+        return lines;
+    }
+}
