@@ -1,0 +1,168 @@
+package io.keelmq.nameserver;
+
+import io.grpc.Server;
+import io.grpc.netty.NettyServerBuilder;
+import io.keelmq.nameserver.zookeeper.Candidacy;
+import io.keelmq.nameserver.zookeeper.ZooKeeperLocation;
+import io.keelmq.proto.config.ConfigException;
+import io.keelmq.proto.config.Setting;
+import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.http.StatusServer;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Handshake;
+import io.keelmq.proto.wire.Transport;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One nameserver. Of those that share a ZooKeeper one is active, and the others send callers to it. */
+public final class Nameserver implements AutoCloseable {
+    private static final Setting<ZooKeeperLocation> ZOOKEEPER = new Setting<>(
+            "zookeeper",
+            "host:port,...[/chroot]",
+            "127.0.0.1:2181",
+            "The ZooKeeper ensemble that holds the cluster's state.",
+            ZooKeeperLocation::parse);
+    private static final Setting<Address> LISTEN =
+            Setting.address("listen", "127.0.0.1:9876", "Where brokers and clients connect.");
+    private static final Setting<Address> ADVERTISE = Setting.address(
+            "advertise", null, "The address to which standby nameservers send callers; by default `listen`.");
+    private static final Setting<Duration> SESSION_TIMEOUT = Setting.duration(
+                    "zookeeper.session-timeout",
+                    "6s",
+                    "How long after the active nameserver falls silent another takes over.")
+            .between("1s", "60s");
+    private static final Setting<Duration> RELEASE_TIMEOUT = Setting.duration(
+                    "group.release-timeout",
+                    "60s",
+                    "How long a consumer may take to give up a queue before it goes to its next owner anyway.")
+            .between("100ms", "1h");
+    public static final List<Setting<?>> SETTINGS = List.of(
+            ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT);
+
+    private static final Logger LOG = LoggerFactory.getLogger(Nameserver.class);
+    private static final int MAX_CALLS_PER_CONNECTION = 1_024;
+    private static final int KEEP_ALIVE_SECONDS = 30;
+    private static final Duration ROLE_DEADLINE = Duration.ofSeconds(10);
+
+    private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    private final StateThread state = new StateThread();
+    private final StatusServer status;
+    private final Address address;
+
+    private Nameserver(Settings settings) throws IOException {
+        Address listen = settings.get(LISTEN);
+        Optional<Address> advertise = settings.find(ADVERTISE);
+        if (advertise.orElse(listen).isWildcard()) {
+            throw new ConfigException("callers cannot be sent to " + advertise.orElse(listen)
+                    + "; set 'advertise' to an address at which they reach this nameserver");
+        }
+        try {
+            int port = serve(listen);
+            address = advertise
+                    .map(given -> given.port() == 0 ? given.withPort(port) : given)
+                    .orElseGet(() -> listen.withPort(port));
+            status = StatusServer.start(settings, listen);
+            parts.push(status);
+            stand(settings);
+        } catch (IOException | RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    /** Returns once it is active or knows who is. */
+    public static Nameserver start(Settings settings) throws IOException {
+        return new Nameserver(settings.check(SETTINGS));
+    }
+
+    /** The address that it advertises. */
+    public Address address() {
+        return address;
+    }
+
+    public Address httpAddress() {
+        return status.address();
+    }
+
+    public boolean isActive() {
+        return state.isActive();
+    }
+
+    public MeterRegistry metrics() {
+        return status.metrics();
+    }
+
+    /** Completes after {@link #close()}, or exceptionally on a fatal error. */
+    public CompletableFuture<Void> stopped() {
+        return state.stopped();
+    }
+
+    private int serve(Address listen) throws IOException {
+        EventLoopGroup loops = Transport.eventLoops("keelmq-nameserver-io", 1);
+        parts.push(() -> Transport.shutDown(loops));
+        Calls calls = new Calls(state);
+        Server server = NettyServerBuilder.forAddress(listen.resolve())
+                .bossEventLoopGroup(loops)
+                .workerEventLoopGroup(loops)
+                .channelType(Transport.serverChannelType())
+                .withOption(ChannelOption.SO_REUSEADDR, true)
+                .directExecutor()
+                .handshakeTimeout(Handshake.DEADLINE.toSeconds(), TimeUnit.SECONDS)
+                .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
+                .keepAliveTime(KEEP_ALIVE_SECONDS, TimeUnit.SECONDS)
+                .permitKeepAliveTime(1, TimeUnit.SECONDS)
+                .permitKeepAliveWithoutCalls(true)
+                .intercept(new HelloCheck(state))
+                .addService(new ClientEndpoint(calls))
+                .addService(new BrokerEndpoint(calls))
+                .addService(new GroupEndpoint(calls))
+                .build();
+        try {
+            server.start();
+        } catch (IOException e) {
+            throw Transport.cannotListen(listen, LISTEN.key(), e);
+        }
+        parts.push(() -> {
+            server.shutdown().awaitTermination(200, TimeUnit.MILLISECONDS);
+            server.shutdownNow();
+        });
+        return server.getPort();
+    }
+
+    private void stand(Settings settings) throws IOException {
+        Candidacy candidacy = Candidacy.enter(settings.get(ZOOKEEPER), settings.get(SESSION_TIMEOUT), address);
+        parts.push(candidacy);
+        Term.Config config = new Term.Config(
+                candidacy.clusterId(),
+                address,
+                settings.get(RELEASE_TIMEOUT),
+                new Meters(status.metrics()));
+        state.start(candidacy, config, ROLE_DEADLINE);
+        status.readyWhen(candidacy::isConnected);
+    }
+
+    /** Ends the term before the streams close, so that no broker is taken for dead because of it. */
+    @Override
+    public synchronized void close() {
+        state.stop();
+        while (!parts.isEmpty()) {
+            try {
+                parts.pop().close();
+            } catch (Exception e) {
+                LOG.warn("The nameserver did not stop cleanly", e);
+            }
+        }
+        state.stopped().complete(null);
+    }
+}

@@ -1,0 +1,210 @@
+package io.keelmq.nameserver;
+
+import io.keelmq.nameserver.zookeeper.Candidacy;
+import io.keelmq.nameserver.zookeeper.TermLostException;
+import io.keelmq.nameserver.zookeeper.UnusableStateException;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.wire.ProblemException;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The one thread that owns the state. It begins a {@link Term} when this nameserver leads, runs calls against it in
+ * order, and throws it away whole when the lead is lost or anything in it fails.
+ */
+final class StateThread {
+    private static final Logger LOG = LoggerFactory.getLogger(StateThread.class);
+    private static final long TICK_MILLIS = 50;
+    private static final long PAUSE_AFTER_FAILURE_MILLIS = 500;
+    private static final long STOP_DEADLINE_SECONDS = 5;
+
+    private record Standing(Candidacy candidacy, Term.Config config) {}
+
+    private final ScheduledExecutorService thread =
+            new ScheduledThreadPoolExecutor(1, new DefaultThreadFactory("keelmq-nameserver", true));
+    private final AttentiveClock clock = new AttentiveClock(System.nanoTime());
+    private final CompletableFuture<Void> roleKnown = new CompletableFuture<>();
+    private final CompletableFuture<Void> stopped = new CompletableFuture<>();
+    private volatile @Nullable Standing standing;
+    private volatile @Nullable Term term;
+    private volatile boolean stopping;
+    private int leadsLostBeforeTerm;
+    private long nextAttemptMillis;
+
+    /** Waits until this nameserver is active or knows who is, or the deadline has passed. */
+    void start(Candidacy candidacy, Term.Config config, Duration deadline) throws IOException {
+        Standing started = new Standing(candidacy, config);
+        standing = started;
+        Future<?> unused = thread.scheduleWithFixedDelay(
+                () -> guarded(() -> tick(started), problem -> {}), 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        try {
+            roleKnown
+                    .completeOnTimeout(null, deadline.toMillis(), TimeUnit.MILLISECONDS)
+                    .join();
+        } catch (CompletionException e) {
+            throw new IOException(e.getCause() == null ? "" : e.getCause().getMessage(), e);
+        }
+    }
+
+    boolean isActive() {
+        return term != null;
+    }
+
+    CompletableFuture<Void> stopped() {
+        return stopped;
+    }
+
+    String clusterId() {
+        Standing now = standing;
+        if (now == null) {
+            throw notActive();
+        }
+        return now.config().clusterId();
+    }
+
+    /** Runs the work against the current term, or gives {@code refused} the reason why it failed or did not run. */
+    void submit(Consumer<Term> work, Consumer<ProblemException> refused) {
+        try {
+            thread.execute(() -> guarded(() -> work.accept(currentTerm()), refused));
+        } catch (RejectedExecutionException e) {
+            refused.accept(notActive());
+        }
+    }
+
+    private Term currentTerm() {
+        endTermIfLeadLost();
+        Term current = term;
+        if (current == null) {
+            throw notActive();
+        }
+        return current;
+    }
+
+    private void tick(Standing now) {
+        boolean paused = clock.tick(System.nanoTime());
+        endTermIfLeadLost();
+        Term current = term;
+        if (current != null) {
+            current.tick(paused);
+        } else if (now.candidacy().leads() && !stopping && clock.millis() >= nextAttemptMillis) {
+            leadsLostBeforeTerm = now.candidacy().leadsLost();
+            Term begun = new Term(now.candidacy().beginTerm(), now.config(), clock::millis);
+            term = begun;
+            LOG.info("Active in term {} of cluster {}", begun.number(), clusterId());
+            roleKnown.complete(null);
+        } else if (!roleKnown.isDone() && !otherActive().isEmpty()) {
+            roleKnown.complete(null);
+        }
+    }
+
+    private void endTermIfLeadLost() {
+        Standing now = standing;
+        if (term != null
+                && now != null
+                && (!now.candidacy().leads() || now.candidacy().leadsLost() != leadsLostBeforeTerm)) {
+            LOG.warn("No longer active: the connection to ZooKeeper was lost");
+            endTerm();
+        }
+    }
+
+    private void endTerm() {
+        Term ended = term;
+        term = null;
+        if (ended != null) {
+            ended.end(notActive());
+        }
+    }
+
+    private void guarded(Runnable work, Consumer<ProblemException> refused) {
+        try {
+            work.run();
+        } catch (ProblemException problem) {
+            refused.accept(problem);
+        } catch (IllegalArgumentException e) {
+            LOG.debug("Refused a request", e);
+            refused.accept(ProblemException.permanent(ProblemCode.BAD_REQUEST, String.valueOf(e.getMessage())));
+        } catch (TermLostException e) {
+            LOG.warn("Stepping down after a failed ZooKeeper operation: {}", e.getMessage());
+            refused.accept(ProblemException.uncertain(
+                    ProblemCode.UNAVAILABLE, "the nameserver lost ZooKeeper (" + e.getMessage() + "); try again"));
+            stepDown();
+        } catch (UnusableStateException | Error e) {
+            die(e);
+        } catch (RuntimeException e) {
+            LOG.error("Stepping down after an internal error", e);
+            refused.accept(ProblemException.uncertain(ProblemCode.INTERNAL, "the nameserver failed: " + e));
+            stepDown();
+        }
+    }
+
+    private void stepDown() {
+        endTerm();
+        nextAttemptMillis = clock.millis() + PAUSE_AFTER_FAILURE_MILLIS;
+        Standing now = standing;
+        try {
+            if (now != null && !stopping) {
+                now.candidacy().requeue();
+            }
+        } catch (RuntimeException e) {
+            die(e);
+        }
+    }
+
+    private void die(Throwable cause) {
+        stopping = true;
+        roleKnown.completeExceptionally(cause);
+        stopped.completeExceptionally(cause);
+        endTerm();
+    }
+
+    private String otherActive() {
+        Standing now = standing;
+        if (now == null) {
+            return "";
+        }
+        String first = now.candidacy().firstInLine();
+        return first.equals(now.config().address().toString()) ? "" : first;
+    }
+
+    private ProblemException notActive() {
+        String active = otherActive();
+        return new ProblemException(Problem.newBuilder()
+                .setCode(ProblemCode.NOT_ACTIVE)
+                .setRetriable(true)
+                .setActiveAddress(active)
+                .setMessage(
+                        active.isEmpty()
+                                ? "this nameserver is not active and knows of no other that is; check ZooKeeper"
+                                : "this nameserver is a standby; the active one is " + active)
+                .build());
+    }
+
+    void stop() {
+        if (thread.isShutdown()) {
+            return;
+        }
+        stopping = true;
+        thread.execute(this::endTerm);
+        thread.shutdown();
+        try {
+            if (!thread.awaitTermination(STOP_DEADLINE_SECONDS, TimeUnit.SECONDS)) {
+                thread.shutdownNow();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

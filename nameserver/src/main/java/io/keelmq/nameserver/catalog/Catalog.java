@@ -1,0 +1,246 @@
+package io.keelmq.nameserver.catalog;
+
+import io.keelmq.nameserver.stream.PageBudget;
+import io.keelmq.nameserver.znode.CatalogRecord;
+import io.keelmq.nameserver.znode.TopicRecord;
+import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.base.CatalogPage;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.control.CreateTopicsRequest;
+import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.control.TopicList;
+import io.keelmq.proto.control.TopicSpec;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.Spliterators;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.StreamSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Every topic. A change is in ZooKeeper before it is visible here. */
+public final class Catalog {
+    /** Only the ranges of very many expansions can make a topic this large. */
+    private static final int MAX_TOPIC_BYTES = 128 * 1024;
+
+    private final TopicBuckets buckets;
+    private final NavigableMap<String, TopicRecord> topics = new TreeMap<>();
+    private final ChangeLog changes = new ChangeLog();
+    private final ShardLoads loads = new ShardLoads();
+    private CatalogRecord head;
+
+    public Catalog(FencedStore store) {
+        buckets = new TopicBuckets(store);
+        head = buckets.readHead();
+        buckets.load().forEach(this::remember);
+    }
+
+    public long version() {
+        return head.getVersion();
+    }
+
+    public int size() {
+        return topics.size();
+    }
+
+    public @Nullable Topic find(String name) {
+        TopicRecord record = topics.get(name);
+        return record == null ? null : record.getTopic();
+    }
+
+    /** The topics with this prefix whose names sort after {@code after}, in order. */
+    public Iterable<Topic> withPrefix(String prefix, String after) {
+        NavigableMap<String, TopicRecord> matches = topics.subMap(prefix, true, prefix + Character.MAX_VALUE, false);
+        if (after.compareTo(prefix) >= 0) {
+            matches = after.startsWith(prefix) ? matches.tailMap(after, false) : Collections.emptyNavigableMap();
+        }
+        Collection<TopicRecord> records = matches.values();
+        // A stream of the collection itself would first count it, which walks the whole range for every page.
+        return () -> StreamSupport.stream(Spliterators.spliteratorUnknownSize(records.iterator(), 0), false)
+                .map(TopicRecord::getTopic)
+                .iterator();
+    }
+
+    /** A cursor that begins with every topic there is. */
+    public CatalogCursor followAll(Predicate<Topic> concerns) {
+        return new CatalogCursor(changes, concerns, 0);
+    }
+
+    public CatalogCursor followChanges(Predicate<Topic> concerns) {
+        return new CatalogCursor(changes, concerns, changes.newest());
+    }
+
+    /** Marks the page as the end of a run: its receiver is up to date. */
+    public void stamp(CatalogPage.Builder page) {
+        page.setVersion(head.getVersion()).setHighestTopicId(head.getHighestTopicId());
+    }
+
+    public TopicList list(ListRequest request) {
+        TopicList.Builder page = TopicList.newBuilder();
+        PageBudget budget = new PageBudget();
+        for (Topic topic : withPrefix(request.getPrefix(), request.getAfter())) {
+            if (budget.isSpent()) {
+                return page.setMore(true).build();
+            }
+            page.addTopics(topic);
+            budget.spend(topic);
+        }
+        return page.build();
+    }
+
+    public TopicList create(CreateTopicsRequest request, Collection<String> shards) {
+        checkSpecs(request.getTopicsList());
+        if (!isRepeat(request)) {
+            request.getTopicsList().forEach(spec -> checkAbsent(spec.getName()));
+            checkShards(shards);
+            List<TopicRecord> records = layOut(request, shards);
+            store(records, head.getHighestTopicId() + records.size());
+        }
+        TopicList.Builder created = TopicList.newBuilder();
+        request.getTopicsList().forEach(spec -> created.addTopics(require(spec.getName()).getTopic()));
+        return created.build();
+    }
+
+    /** Asking for the present count succeeds, so that a request whose reply was lost can be repeated. */
+    public Topic expand(TopicSpec spec, Collection<String> shards) {
+        checkSpecs(List.of(spec));
+        TopicRecord record = require(spec.getName());
+        Topic topic = record.getTopic();
+        if (spec.getQueues() < topic.getQueues()) {
+            throw new IllegalArgumentException("topic " + Names.quote(topic.getName()) + " has " + topic.getQueues()
+                    + " queues and cannot shrink to " + spec.getQueues() + "; ask for more, or create another topic");
+        }
+        if (spec.getQueues() == topic.getQueues()) {
+            return topic;
+        }
+        checkShards(shards);
+        Topic expanded = topic.toBuilder()
+                .setQueues(spec.getQueues())
+                .addEarlierQueueCounts(topic.getQueues())
+                .addAllPlacements(loads.copy().place(topic.getQueues(), spec.getQueues(), shards, version() + 1))
+                .build();
+        if (expanded.getSerializedSize() > MAX_TOPIC_BYTES) {
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE,
+                    "topic " + Names.quote(topic.getName()) + " has been expanded "
+                            + topic.getEarlierQueueCountsCount() + " times, which is the most; create another topic");
+        }
+        store(List.of(record.toBuilder().setTopic(expanded).build()), head.getHighestTopicId());
+        return expanded;
+    }
+
+    public Topic delete(String name) {
+        Topic topic = require(name).getTopic();
+        CatalogRecord next = head.toBuilder().setVersion(version() + 1).build();
+        buckets.remove(next, topic.getId());
+        head = next;
+        topics.remove(name);
+        loads.remove(topic);
+        changes.deleted(topic);
+        return topic;
+    }
+
+    private List<TopicRecord> layOut(CreateTopicsRequest request, Collection<String> shards) {
+        if (head.getHighestTopicId() > Integer.MAX_VALUE - request.getTopicsCount()) {
+            throw ProblemException.permanent(ProblemCode.TOO_LARGE, "this cluster has used up its topic ids");
+        }
+        ShardLoads planned = loads.copy();
+        List<TopicRecord> records = new ArrayList<>();
+        for (TopicSpec spec : request.getTopicsList()) {
+            records.add(TopicRecord.newBuilder()
+                    .setRequestId(request.getRequestId())
+                    .setTopic(Topic.newBuilder()
+                            .setId(head.getHighestTopicId() + records.size() + 1)
+                            .setName(spec.getName())
+                            .setQueues(spec.getQueues())
+                            .addAllPlacements(planned.place(0, spec.getQueues(), shards, version() + 1)))
+                    .build());
+        }
+        if (records.stream().mapToLong(TopicBuckets::bytes).sum() > TopicBuckets.MAX_CHANGE_BYTES) {
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE,
+                    records.size() + " topics on " + shards.size()
+                            + " shards are too much for one ZooKeeper write; create fewer at a time");
+        }
+        return records;
+    }
+
+    private void store(List<TopicRecord> records, int highestTopicId) {
+        CatalogRecord next = head.toBuilder()
+                .setVersion(version() + 1)
+                .setHighestTopicId(highestTopicId)
+                .build();
+        buckets.put(next, records);
+        head = next;
+        records.forEach(this::remember);
+    }
+
+    private void remember(TopicRecord record) {
+        TopicRecord earlier = topics.put(record.getTopic().getName(), record);
+        if (earlier != null) {
+            loads.remove(earlier.getTopic());
+        }
+        loads.add(record.getTopic());
+        changes.changed(record.getTopic());
+    }
+
+    private boolean isRepeat(CreateTopicsRequest request) {
+        return request.getRequestId() != 0
+                && request.getTopicsList().stream()
+                        .map(spec -> topics.get(spec.getName()))
+                        .allMatch(record -> record != null && record.getRequestId() == request.getRequestId());
+    }
+
+    private TopicRecord require(String name) {
+        TopicRecord record = topics.get(name);
+        if (record == null) {
+            throw ProblemException.permanent(
+                    ProblemCode.UNKNOWN_TOPIC,
+                    "there is no topic " + Names.quote(name) + "; 'keelmq topic list' shows those there are");
+        }
+        return record;
+    }
+
+    private void checkAbsent(String name) {
+        Topic topic = find(name);
+        if (topic != null) {
+            throw ProblemException.permanent(
+                    ProblemCode.TOPIC_EXISTS,
+                    "topic " + Names.quote(name) + " exists already, with " + topic.getQueues()
+                            + " queues; use it, expand it or choose another name");
+        }
+    }
+
+    private static void checkShards(Collection<String> shards) {
+        if (shards.isEmpty()) {
+            throw ProblemException.retriable(
+                    ProblemCode.UNAVAILABLE, "no broker has registered, so no shard can hold queues; start a broker");
+        }
+    }
+
+    private static void checkSpecs(List<TopicSpec> specs) {
+        if (specs.isEmpty() || specs.size() > Limits.PAGE_SIZE) {
+            throw new IllegalArgumentException(
+                    "a request names " + specs.size() + " topics; give 1 to " + Limits.PAGE_SIZE + " at a time");
+        }
+        Set<String> names = new HashSet<>();
+        for (TopicSpec spec : specs) {
+            if (!names.add(Names.topic(spec.getName()))) {
+                throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " is named twice");
+            }
+            if (spec.getQueues() < 1 || spec.getQueues() > Limits.MAX_QUEUES_PER_TOPIC) {
+                throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " cannot have "
+                        + spec.getQueues() + " queues; give it 1 to " + Limits.MAX_QUEUES_PER_TOPIC);
+            }
+        }
+    }
+}

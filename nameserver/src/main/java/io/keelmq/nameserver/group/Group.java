@@ -1,0 +1,251 @@
+package io.keelmq.nameserver.group;
+
+import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.nameserver.znode.GroupRecord;
+import io.keelmq.nameserver.znode.MemberRecord;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.group.Join;
+import io.keelmq.proto.group.MemberUpdate;
+import io.keelmq.proto.group.QueueRange;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.List;
+import java.util.Queue;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One group's membership. ZooKeeper has who the members are but not what they hold: a new term asks them, and moves
+ * nothing until each has answered or timed out.
+ */
+final class Group {
+    private static final Logger LOG = LoggerFactory.getLogger(Group.class);
+    private static final int MAX_MEMBERS = 1_000;
+
+    private record Revocation(long deadlineMillis, Member member, List<QueueRange> ranges) {}
+
+    private final Groups.Context context;
+    private final Roster roster = new Roster();
+    private final StartPoints starts;
+    private final Ownership ownership;
+    private final Queue<Revocation> revocations = new ArrayDeque<>();
+    private GroupRecord stored;
+    private List<String> tags;
+
+    Group(GroupRecord stored, Groups.Context context) {
+        this.stored = stored;
+        this.context = context;
+        tags = stored.getTagsList();
+        starts = new StartPoints(stored.getSubscriptionsList());
+        ownership = new Ownership(roster, starts, context.tokens());
+        for (MemberRecord record : stored.getMembersList()) {
+            roster.add(record.getId(), record.getSessionTimeoutMillis(), now()).awaited = true;
+        }
+    }
+
+    long id() {
+        return stored.getId();
+    }
+
+    String name() {
+        return stored.getName();
+    }
+
+    Collection<Member> members() {
+        return roster.all();
+    }
+
+    GroupDescription description() {
+        return new GroupDescription(stored, roster, starts, ownership);
+    }
+
+    /** Admits a member, or gives a known one a new stream. It takes part once it has reported. */
+    Member join(Join join, Subscription subscription, int sessionTimeoutMillis, Outbox<MemberUpdate> stream) {
+        Member member = roster.find(join.getMemberId());
+        // A member that comes back keeps the filter it started with, and must not undo a later change.
+        boolean setsFilter = join.getGroupId() == 0 && !subscription.tags().equals(tags);
+        if (setsFilter && !join.getChangeFilter()) {
+            throw filterConflict(subscription);
+        }
+        if (member == null && roster.all().size() >= MAX_MEMBERS) {
+            throw ProblemException.retriable(
+                    ProblemCode.TOO_LARGE,
+                    "group " + Names.quote(name()) + " has " + MAX_MEMBERS + " members, which is the most; stop one");
+        }
+        starts.subscribe(subscription, join.getStart(), context.catalog().version());
+        if (setsFilter) {
+            tags = subscription.tags();
+            ownership.invalidateTargets();
+        }
+        if (member == null) {
+            member = roster.add(join.getMemberId(), sessionTimeoutMillis, now());
+        }
+        disconnect(member, ProblemException.permanent(ProblemCode.FENCED, "this member has opened a newer stream"));
+        member.stream = stream;
+        member.label = join.getLabel();
+        member.sessionTimeoutMillis = sessionTimeoutMillis;
+        save();
+        return member;
+    }
+
+    void report(Member member, Subscription subscription, List<QueueRange> held) {
+        try {
+            subscription.forEachTopic(context.catalog(), ownership::track);
+        } catch (ProblemException tooLarge) {
+            evict(member, tooLarge);
+            return;
+        }
+        member.subscription = subscription;
+        ownership.reconcile(member, held);
+        member.reported = true;
+        member.awaited = false;
+        member.owedSettled = true;
+        heard(member);
+        flush();
+    }
+
+    void heard(Member member) {
+        member.lastHeardMillis = now();
+    }
+
+    void release(Member member, List<QueueRange> ranges) {
+        ownership.release(member, ranges);
+        flush();
+    }
+
+    void leave(Member member) {
+        member.stream = null;
+        ownership.dismiss(member);
+        roster.remove(member);
+        revocations.removeIf(revocation -> revocation.member().slot == member.slot);
+        save();
+    }
+
+    void topicsChanged(List<Topic> topics) {
+        for (Topic topic : topics) {
+            if (roster.all().stream().anyMatch(member -> member.subscription.matches(topic.getName()))) {
+                track(topic);
+            }
+        }
+    }
+
+    void topicDeleted(Topic topic) {
+        ownership.forget(topic.getId());
+        flush();
+    }
+
+    void restartDeadlines() {
+        roster.all().forEach(this::heard);
+    }
+
+    /** Rebalances here, rather than on each change, so that changes which come together cost one pass. */
+    void tick() {
+        long now = now();
+        roster.all().stream()
+                .filter(member -> now - member.lastHeardMillis > member.sessionTimeoutMillis)
+                .toList()
+                .forEach(this::expire);
+        while (!revocations.isEmpty() && revocations.element().deadlineMillis() <= now) {
+            takeBack(revocations.remove());
+        }
+        if (!ownership.targetsAreCurrent() && roster.all().stream().noneMatch(member -> member.awaited)) {
+            ownership.rebalance(tags);
+            flush();
+        }
+    }
+
+    private void track(Topic topic) {
+        try {
+            ownership.track(topic);
+        } catch (ProblemException tooLarge) {
+            roster.all().stream()
+                    .filter(member -> member.subscription.matches(topic.getName()))
+                    .toList()
+                    .forEach(member -> evict(member, tooLarge));
+        }
+    }
+
+    private void expire(Member member) {
+        String cause = "member " + Names.quote(member.id) + " of group " + Names.quote(name()) + " was silent for "
+                + member.sessionTimeoutMillis + " ms, so its queues go to others";
+        LOG.info("The {}", cause);
+        evict(member, ProblemException.retriable(ProblemCode.UNAVAILABLE, cause + "; join again"));
+    }
+
+    private void evict(Member member, ProblemException reason) {
+        disconnect(member, reason);
+        leave(member);
+    }
+
+    private static void disconnect(Member member, ProblemException reason) {
+        if (member.stream != null) {
+            member.stream.fail(reason);
+        }
+        member.reported = false;
+    }
+
+    private void takeBack(Revocation overdue) {
+        int taken = ownership.release(overdue.member(), overdue.ranges());
+        if (taken > 0) {
+            LOG.warn(
+                    "Member {} of group {} did not release {} queues in time; they go to their next owners anyway",
+                    Names.quote(overdue.member().id),
+                    name(),
+                    taken);
+            flush();
+        }
+    }
+
+    private void flush() {
+        for (Member member : roster.all()) {
+            List<QueueRange> revoked = member.flush(ownership.targetsAreCurrent());
+            if (!revoked.isEmpty()) {
+                revocations.add(new Revocation(now() + context.releaseTimeout().toMillis(), member, revoked));
+            }
+        }
+    }
+
+    private void save() {
+        GroupRecord.Builder next = stored.toBuilder()
+                .clearTags()
+                .addAllTags(tags)
+                .clearSubscriptions()
+                .addAllSubscriptions(starts.records())
+                .clearMembers();
+        for (Member member : roster.all()) {
+            next.addMembersBuilder().setId(member.id).setSessionTimeoutMillis(member.sessionTimeoutMillis);
+        }
+        GroupRecord record = next.build();
+        if (!record.equals(stored)) {
+            context.znodes().save(record);
+            stored = record;
+        }
+    }
+
+    private ProblemException filterConflict(Subscription subscription) {
+        return ProblemException.permanent(
+                ProblemCode.FILTER_CONFLICT,
+                "group " + Names.quote(name()) + " takes " + describe(tags) + " but this consumer asks for "
+                        + describe(subscription.tags())
+                        + "; use the same filter, use another group, or ask to change the group's filter");
+    }
+
+    private static String describe(List<String> filter) {
+        if (filter.isEmpty()) {
+            return "every message";
+        }
+        int shown = 10;
+        return filter.stream()
+                .limit(shown)
+                .map(Names::quote)
+                .collect(Collectors.joining(", ", "the tags ", filter.size() > shown ? ", ..." : ""));
+    }
+
+    private long now() {
+        return context.clock().getAsLong();
+    }
+}

@@ -1,0 +1,167 @@
+package io.keelmq.nameserver.route;
+
+import io.keelmq.nameserver.catalog.Catalog;
+import io.keelmq.nameserver.catalog.CatalogCursor;
+import io.keelmq.nameserver.stream.Conversation;
+import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.nameserver.stream.PageBudget;
+import io.keelmq.proto.base.CatalogPage;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.control.RouteUpdate;
+import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.control.WatchRequest;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.ProblemException;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** One client's stream. Updates are made only when the client can take them, so a slow one gets fewer, not older. */
+final class Watch implements Conversation<WatchRequest> {
+    private static final int MAX_TOPICS = 2_000_000;
+    private static final int MAX_PREFIXES = 10_000;
+    private static final int MAX_UNANSWERED = 100_000;
+    private static final int MAX_NAME_LENGTH = 255;
+
+    /** A request, and how far its answer has come. */
+    private static final class Lookup {
+        final WatchRequest request;
+        int topicsDone;
+        int prefixesDone;
+        String lastSent = "";
+
+        Lookup(WatchRequest request) {
+            this.request = request;
+        }
+    }
+
+    private final String clusterId;
+    private final Catalog catalog;
+    private final Outbox<RouteUpdate> outbox;
+    private final Consumer<Watch> onClosed;
+    private final Set<String> topics = new HashSet<>();
+    private final Set<String> prefixes = new HashSet<>();
+    private final Map<String, ShardRoute> unsentRoutes = new LinkedHashMap<>();
+    private final Queue<Lookup> lookups = new ArrayDeque<>();
+    private final CatalogCursor changes;
+
+    Watch(String clusterId, Catalog catalog, Outbox<RouteUpdate> outbox, Consumer<Watch> onClosed) {
+        this.clusterId = clusterId;
+        this.catalog = catalog;
+        this.outbox = outbox;
+        this.onClosed = onClosed;
+        this.changes = catalog.followChanges(this::concerns);
+    }
+
+    void open(Collection<ShardRoute> routes) {
+        outbox.send(RouteUpdate.newBuilder()
+                .setClusterId(clusterId)
+                .addAllShards(routes)
+                .build());
+    }
+
+    void routeChanged(ShardRoute route) {
+        unsentRoutes.put(route.getName(), route);
+        resume();
+    }
+
+    @Override
+    public void receive(WatchRequest request) {
+        if (request.getTopicsCount() > Limits.PAGE_SIZE || request.getPrefixesCount() > Limits.PAGE_SIZE) {
+            throw new IllegalArgumentException("a watch request names more than " + Limits.PAGE_SIZE
+                    + " topics or prefixes; send several requests");
+        }
+        // No topic has a longer name, so there is nothing to remember for one.
+        request.getTopicsList().stream().filter(Watch::isShort).forEach(topics::add);
+        request.getPrefixesList().stream().filter(Watch::isShort).forEach(prefixes::add);
+        if (topics.size() > MAX_TOPICS || prefixes.size() > MAX_PREFIXES || lookups.size() >= MAX_UNANSWERED) {
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE,
+                    "one client may watch " + MAX_TOPICS + " topics and " + MAX_PREFIXES + " prefixes, with "
+                            + MAX_UNANSWERED + " requests unanswered; use wider prefixes or several clients");
+        }
+        lookups.add(new Lookup(request));
+        resume();
+    }
+
+    @Override
+    public void resume() {
+        try {
+            while (outbox.hasRoom() && !(unsentRoutes.isEmpty() && changes.isCurrent() && lookups.isEmpty())) {
+                sendPage();
+            }
+        } catch (ProblemException problem) {
+            outbox.fail(problem);
+        }
+    }
+
+    @Override
+    public void closed() {
+        onClosed.accept(this);
+    }
+
+    private void sendPage() {
+        RouteUpdate.Builder update = RouteUpdate.newBuilder().addAllShards(unsentRoutes.values());
+        unsentRoutes.clear();
+        CatalogPage.Builder page = CatalogPage.newBuilder();
+        PageBudget budget = new PageBudget();
+        changes.advance(page, budget);
+        Lookup lookup = lookups.peek();
+        boolean answered = changes.isCurrent() && lookup != null && continueLookup(lookup, page, budget);
+        if (answered) {
+            update.setAnsweredId(lookups.remove().request.getId());
+        }
+        if (answered || page.getTopicsCount() + page.getDeletedTopicIdsCount() > 0) {
+            if (changes.isCurrent() && (answered || lookup == null)) {
+                catalog.stamp(page);
+            }
+            update.setCatalog(page);
+        }
+        if (update.hasCatalog() || update.getShardsCount() > 0) {
+            outbox.send(update.setClusterId(clusterId).build());
+        }
+    }
+
+    /** Returns whether the lookup is finished. */
+    private boolean continueLookup(Lookup lookup, CatalogPage.Builder page, PageBudget budget) {
+        for (; lookup.topicsDone < lookup.request.getTopicsCount(); lookup.topicsDone++) {
+            Topic topic = catalog.find(lookup.request.getTopics(lookup.topicsDone));
+            if (topic != null && !add(topic, page, budget)) {
+                return false;
+            }
+        }
+        for (; lookup.prefixesDone < lookup.request.getPrefixesCount(); lookup.prefixesDone++) {
+            for (Topic topic : catalog.withPrefix(lookup.request.getPrefixes(lookup.prefixesDone), lookup.lastSent)) {
+                if (!add(topic, page, budget)) {
+                    return false;
+                }
+                lookup.lastSent = topic.getName();
+            }
+            lookup.lastSent = "";
+        }
+        return true;
+    }
+
+    private static boolean add(Topic topic, CatalogPage.Builder page, PageBudget budget) {
+        if (budget.isSpent()) {
+            return false;
+        }
+        page.addTopics(topic);
+        budget.spend(topic);
+        return true;
+    }
+
+    private boolean concerns(Topic topic) {
+        return topics.contains(topic.getName()) || prefixes.stream().anyMatch(topic.getName()::startsWith);
+    }
+
+    private static boolean isShort(String name) {
+        return name.length() <= MAX_NAME_LENGTH;
+    }
+}

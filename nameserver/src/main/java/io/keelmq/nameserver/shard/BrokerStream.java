@@ -1,0 +1,112 @@
+package io.keelmq.nameserver.shard;
+
+import io.keelmq.nameserver.catalog.Catalog;
+import io.keelmq.nameserver.catalog.CatalogCursor;
+import io.keelmq.nameserver.stream.Conversation;
+import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.nameserver.stream.PageBudget;
+import io.keelmq.proto.base.CatalogPage;
+import io.keelmq.proto.shard.BrokerMessage;
+import io.keelmq.proto.shard.BrokerUpdate;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.Register;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import org.jspecify.annotations.Nullable;
+
+/** One broker's stream: checks its registration, passes its messages to its shard, and feeds it the shard's topics. */
+final class BrokerStream implements Conversation<BrokerMessage> {
+    /** It is stored in the shard's znode, with those of the other replicas. */
+    private static final int MAX_REGISTRATION_BYTES = 4 * 1024;
+
+    private final Shards shards;
+    private final Catalog catalog;
+    private final Outbox<BrokerUpdate> outbox;
+    private Shards.@Nullable Attachment attachment;
+    private @Nullable CatalogCursor topics;
+    private long versionSent = -1;
+
+    BrokerStream(Shards shards, Catalog catalog, Outbox<BrokerUpdate> outbox) {
+        this.shards = shards;
+        this.catalog = catalog;
+        this.outbox = outbox;
+    }
+
+    @Override
+    public void receive(BrokerMessage message) {
+        if (attachment == null) {
+            if (!message.hasRegister()) {
+                throw new IllegalArgumentException("a broker's stream must open with Register");
+            }
+            register(message.getRegister());
+            return;
+        }
+        Shard shard = attachment.shard();
+        Member member = attachment.member();
+        switch (message.getKindCase()) {
+            case REGISTER -> throw new IllegalArgumentException("a broker's stream may have only one Register");
+            case HEARTBEAT -> shard.heartbeat(member, message.getHeartbeat().getLog());
+            case PROPOSAL -> shard.propose(member, message.getProposal());
+            case RESIGNATION -> shard.resign(member, message.getResignation());
+            case KIND_NOT_SET -> {}
+        }
+    }
+
+    /** A new version is sent even if it changed nothing here, since clients' requests name the version they need. */
+    @Override
+    public void resume() {
+        try {
+            while (topics != null && versionSent != catalog.version() && outbox.hasRoom()) {
+                CatalogPage.Builder page = CatalogPage.newBuilder();
+                topics.advance(page, new PageBudget());
+                if (topics.isCurrent()) {
+                    catalog.stamp(page);
+                    versionSent = catalog.version();
+                }
+                send(BrokerUpdate.newBuilder().setCatalog(page));
+            }
+        } catch (ProblemException problem) {
+            fail(problem);
+        }
+    }
+
+    @Override
+    public void closed() {
+        if (attachment != null) {
+            attachment.shard().detach(attachment.member(), this);
+        }
+    }
+
+    void send(BrokerUpdate.Builder update) {
+        outbox.send(update.build());
+    }
+
+    void fail(ProblemException problem) {
+        outbox.fail(problem);
+    }
+
+    private void register(Register request) {
+        check(request);
+        attachment = shards.attach(request, this);
+        String shard = request.getShard();
+        topics = catalog.followAll(topic ->
+                topic.getPlacementsList().stream().anyMatch(range -> range.getShard().equals(shard)));
+        resume();
+    }
+
+    private static void check(Register request) {
+        Names.shard(request.getShard());
+        String name = Names.broker(request.getMember().getName());
+        if (request.getSerializedSize() > MAX_REGISTRATION_BYTES) {
+            throw new IllegalArgumentException("the registration of broker " + name + " takes "
+                    + request.getSerializedSize() + " bytes, and the most is " + MAX_REGISTRATION_BYTES
+                    + "; give it fewer listeners");
+        }
+        if (request.getMember().getDiskId().isEmpty() || !request.containsAddresses("")) {
+            throw new IllegalArgumentException("broker " + name + " registered without a disk id or an address");
+        }
+        request.getAddressesMap().values().forEach(Address::parse);
+        Address.parse(request.getReplicationAddress());
+    }
+}

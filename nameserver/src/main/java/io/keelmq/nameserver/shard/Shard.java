@@ -1,0 +1,201 @@
+package io.keelmq.nameserver.shard;
+
+import io.keelmq.nameserver.election.ShardElection;
+import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.control.BrokerRoute;
+import io.keelmq.proto.control.ElectionRequest;
+import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.shard.BrokerUpdate;
+import io.keelmq.proto.shard.HandoverOrder;
+import io.keelmq.proto.shard.InSyncProposal;
+import io.keelmq.proto.shard.LogReport;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.Register;
+import io.keelmq.proto.shard.Registered;
+import io.keelmq.proto.shard.Replica;
+import io.keelmq.proto.shard.Resignation;
+import io.keelmq.proto.shard.ShardState;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One shard's election, connected to ZooKeeper and to streams. Each new state is stored before anyone is told. */
+final class Shard {
+    private static final Logger LOG = LoggerFactory.getLogger(Shard.class);
+
+    private final Shards.Context context;
+    private final ShardElection election;
+    /** Each broker's newest stream, by its name. */
+    private final Map<String, BrokerStream> streams = new HashMap<>();
+
+    private final List<Handover> handovers = new ArrayList<>();
+    private ShardState stored;
+
+    Shard(ShardState stored, Shards.Context context) {
+        this.stored = stored;
+        this.context = context;
+        this.election = new ShardElection(stored, now());
+    }
+
+    String name() {
+        return stored.getName();
+    }
+
+    boolean hasMaster() {
+        return !election.master().isEmpty();
+    }
+
+    boolean hasWritableReplica() {
+        return stored.getReplicasList().stream().anyMatch(replica -> !replica.getReadOnly());
+    }
+
+    int brokersOnline() {
+        return (int) streams.keySet().stream().filter(election::isOnline).count();
+    }
+
+    Member attach(Register request, BrokerStream stream) {
+        Member member = election.register(request);
+        BrokerStream older = streams.remove(member.getName());
+        if (older != null) {
+            older.fail(ProblemException.retriable(
+                    ProblemCode.UNAVAILABLE, "a newer stream has registered as " + Names.quote(member.getName())));
+        }
+        settle();
+        streams.put(member.getName(), stream);
+        stream.send(BrokerUpdate.newBuilder()
+                .setRegistered(Registered.newBuilder()
+                        .setClusterId(context.clusterId())
+                        .setIncarnation(member.getIncarnation())
+                        .setHeartbeatMillis(ShardElection.HEARTBEAT_MILLIS)));
+        stream.send(BrokerUpdate.newBuilder().setShard(stored));
+        handovers.forEach(handover -> order(handover.order()));
+        return member;
+    }
+
+    void detach(Member member, BrokerStream stream) {
+        if (streams.remove(member.getName(), stream)) {
+            election.disconnected(member);
+            settle();
+        }
+    }
+
+    void heartbeat(Member member, LogReport log) {
+        election.heartbeat(member, log);
+    }
+
+    void propose(Member member, InSyncProposal proposal) {
+        election.propose(member, proposal);
+        settle();
+    }
+
+    void resign(Member member, Resignation resignation) {
+        LOG.info("Broker {} of shard {} resigns: {}", member.getName(), name(), Names.quote(resignation.getReason()));
+        election.resign(member, resignation);
+        settle();
+    }
+
+    void handOver(ElectionRequest request, Outbox<ShardRoute> answer) {
+        boolean repeated = request.getEpoch() != 0 && request.getEpoch() < stored.getEpoch();
+        HandoverOrder order = repeated
+                ? HandoverOrder.newBuilder()
+                        .setEpoch(request.getEpoch())
+                        .setSuccessor(request.getBroker())
+                        .build()
+                : election.orderHandover(request.getBroker());
+        handovers.add(new Handover(order, now(), answer));
+        order(order);
+        settle();
+    }
+
+    ShardRoute forceElection(ElectionRequest request) {
+        election.force(request.getBroker(), request.getEpoch());
+        settle();
+        return describe();
+    }
+
+    void abandonHandovers() {
+        handovers.forEach(Handover::abandon);
+    }
+
+    void pushCatalog() {
+        streams.values().forEach(BrokerStream::resume);
+    }
+
+    void tick() {
+        election.tick(now());
+        settle();
+    }
+
+    /** Stores what has changed, and only then tells brokers, clients and those who wait for a handover. */
+    void settle() {
+        if (election.state().getVersion() != stored.getVersion()) {
+            store(election.state());
+            streams.values().forEach(stream -> stream.send(BrokerUpdate.newBuilder().setShard(stored)));
+        }
+        context.routes().accept(route(false));
+        handovers.removeIf(handover -> handover.conclude(describe(), now()));
+    }
+
+    ShardRoute describe() {
+        return route(true);
+    }
+
+    private void store(ShardState next) {
+        String path = Shards.PATH + "/" + name();
+        FencedStore.Transaction transaction = context.store().transaction();
+        (stored.getVersion() == 0 ? transaction.create(path, next) : transaction.update(path, next)).commit();
+        if (next.getEpoch() != stored.getEpoch()) {
+            LOG.info("Shard {} has master {} in epoch {}", name(), next.getMaster().getName(), next.getEpoch());
+            context.onElection().run();
+        }
+        stored = next;
+    }
+
+    private void order(HandoverOrder order) {
+        BrokerStream master = streams.get(stored.getMaster().getName());
+        if (master != null && order.getEpoch() == stored.getEpoch()) {
+            master.send(BrokerUpdate.newBuilder().setHandover(order));
+        }
+    }
+
+    private ShardRoute route(boolean withLogs) {
+        return ShardRoute.newBuilder()
+                .setName(name())
+                .setEpoch(stored.getEpoch())
+                .setMaster(election.master())
+                .setNoMasterReason(election.noMasterReason())
+                .addAllBrokers(stored.getReplicasList().stream()
+                        .map(replica -> route(replica, withLogs))
+                        .sorted(Comparator.comparing(BrokerRoute::getName))
+                        .toList())
+                .build();
+    }
+
+    private BrokerRoute route(Replica replica, boolean withLog) {
+        String broker = replica.getMember().getName();
+        LogReport log = election.log(broker);
+        BrokerRoute.Builder route = BrokerRoute.newBuilder()
+                .setName(broker)
+                .setAddress(replica.getAddressesOrDefault("", ""))
+                .setOnline(election.isOnline(broker))
+                .setInSync(election.isInSync(broker))
+                .setReadOnly(replica.getReadOnly())
+                .setDamaged(log.getDamaged());
+        if (withLog) {
+            route.setLogStart(log.getStart()).setLogEnd(log.getEnd()).setCommitPosition(log.getCommit());
+        }
+        return route.build();
+    }
+
+    private long now() {
+        return context.clock().getAsLong();
+    }
+}

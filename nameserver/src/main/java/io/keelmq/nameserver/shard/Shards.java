@@ -1,0 +1,138 @@
+package io.keelmq.nameserver.shard;
+
+import io.keelmq.nameserver.catalog.Catalog;
+import io.keelmq.nameserver.election.ShardElection;
+import io.keelmq.nameserver.stream.Conversation;
+import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.control.ElectionRequest;
+import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.shard.BrokerMessage;
+import io.keelmq.proto.shard.BrokerUpdate;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.Register;
+import io.keelmq.proto.shard.ShardState;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+
+/** Every shard. One comes into being when its first broker registers. */
+public final class Shards {
+    /** What shards need of the term. Routes are published whether or not they have changed. */
+    public record Context(
+            FencedStore store,
+            Catalog catalog,
+            String clusterId,
+            LongSupplier clock,
+            Consumer<ShardRoute> routes,
+            Runnable onElection) {}
+
+    record Attachment(Shard shard, Member member) {}
+
+    static final String PATH = "/shards";
+    /** All routes travel in one message. */
+    private static final int MAX_SHARDS = 256;
+    /** A full heartbeat timeout, in which brokers that gave up on a paused nameserver can attach again. */
+    private static final long GRACE_AFTER_PAUSE_MILLIS = 3_000;
+
+    private final Context context;
+    private final Map<String, Shard> shards = new TreeMap<>();
+    private long graceEndMillis;
+
+    public Shards(Context context) {
+        this.context = context;
+        if (!context.store().exists(PATH)) {
+            context.store().transaction().createFolder(PATH).commit();
+        }
+        context.store().readChildren(PATH, ShardState.parser()).forEach((name, state) -> {
+            Shard shard = new Shard(state, context);
+            shards.put(name, shard);
+            shard.settle();
+        });
+    }
+
+    public Conversation<BrokerMessage> open(Outbox<BrokerUpdate> outbox) {
+        return new BrokerStream(this, context.catalog(), outbox);
+    }
+
+    /** Those with a master, so that no new topic begins life unusable; if none has one, all that could. */
+    public List<String> forNewQueues() {
+        List<String> serving = names(Shard::hasMaster);
+        return serving.isEmpty() ? names(Shard::hasWritableReplica) : serving;
+    }
+
+    public List<ShardRoute> describe() {
+        return shards.values().stream().map(Shard::describe).toList();
+    }
+
+    /** Answers once another epoch has begun. */
+    public void handOver(ElectionRequest request, Outbox<ShardRoute> answer) {
+        require(request.getShard()).handOver(request, answer);
+    }
+
+    public ShardRoute forceElection(ElectionRequest request) {
+        return require(request.getShard()).forceElection(request);
+    }
+
+    public void abandonHandovers() {
+        shards.values().forEach(Shard::abandonHandovers);
+    }
+
+    public void pushCatalog() {
+        shards.values().forEach(Shard::pushCatalog);
+    }
+
+    /** Holds the elections' time still for a while. */
+    public void allowForPause() {
+        graceEndMillis = context.clock().getAsLong() + GRACE_AFTER_PAUSE_MILLIS;
+    }
+
+    public void tick() {
+        if (context.clock().getAsLong() >= graceEndMillis) {
+            shards.values().forEach(Shard::tick);
+        }
+    }
+
+    public int brokersOnline() {
+        return shards.values().stream().mapToInt(Shard::brokersOnline).sum();
+    }
+
+    public int withoutMaster() {
+        return shards.size() - names(Shard::hasMaster).size();
+    }
+
+    Attachment attach(Register request, BrokerStream stream) {
+        Shard shard = shards.get(request.getShard());
+        if (shard == null) {
+            if (shards.size() >= MAX_SHARDS) {
+                throw ProblemException.permanent(
+                        ProblemCode.TOO_LARGE,
+                        "the cluster has " + MAX_SHARDS + " shards, which is the most; join one of them");
+            }
+            shard = new Shard(ShardElection.newShard(request.getShard()), context);
+        }
+        Member member = shard.attach(request, stream);
+        shards.put(request.getShard(), shard);
+        return new Attachment(shard, member);
+    }
+
+    private List<String> names(Predicate<Shard> test) {
+        return shards.values().stream().filter(test).map(Shard::name).toList();
+    }
+
+    private Shard require(String name) {
+        Shard shard = shards.get(name);
+        if (shard == null) {
+            throw ProblemException.permanent(
+                    ProblemCode.UNKNOWN_SHARD,
+                    "there is no shard " + Names.quote(name) + "; 'keelmq cluster status' shows those there are");
+        }
+        return shard;
+    }
+}

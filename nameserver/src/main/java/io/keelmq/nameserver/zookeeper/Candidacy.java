@@ -1,0 +1,209 @@
+package io.keelmq.nameserver.zookeeper;
+
+import io.keelmq.nameserver.znode.ClusterRecord;
+import io.keelmq.proto.wire.Address;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import org.apache.curator.framework.CuratorFramework;
+import org.apache.curator.framework.CuratorFrameworkFactory;
+import org.apache.curator.framework.recipes.cache.ChildData;
+import org.apache.curator.framework.recipes.cache.CuratorCache;
+import org.apache.curator.framework.recipes.leader.LeaderLatch;
+import org.apache.curator.framework.recipes.leader.LeaderLatchListener;
+import org.apache.curator.retry.RetryNTimes;
+import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.Op;
+import org.apache.zookeeper.OpResult;
+import org.apache.zookeeper.ZooKeeper;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One nameserver's session, and its place in the line to be active. Curator's latch gives up the lead as soon as the
+ * connection is suspended, without waiting for the session to expire.
+ */
+public final class Candidacy implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Candidacy.class);
+    private static final String CLUSTER = "/cluster";
+    private static final String NAMESERVERS = "/nameservers";
+    private static final Duration FIRST_CONNECTION_DEADLINE = Duration.ofSeconds(15);
+    private static final int RETRIES = 3;
+    private static final int RETRY_PAUSE_MILLIS = 200;
+    private static final int SEQUENCE_DIGITS = 10;
+
+    private final CuratorFramework curator;
+    private final String root;
+    private final String clusterId;
+    private final CuratorCache line;
+    private LeaderLatch latch;
+    private volatile int leadsLost;
+
+    private Candidacy(CuratorFramework curator, String root, String clusterId, Address self) {
+        this.curator = curator;
+        this.root = root;
+        this.clusterId = clusterId;
+        this.line = CuratorCache.build(curator, root + NAMESERVERS);
+        this.latch = newLatch(self.toString());
+    }
+
+    /** Connects, founds the cluster if this is its first nameserver, and joins the line. */
+    public static Candidacy enter(ZooKeeperLocation location, Duration sessionTimeout, Address self)
+            throws IOException {
+        CuratorFramework curator = CuratorFrameworkFactory.builder()
+                .connectString(location.servers())
+                .sessionTimeoutMs((int) sessionTimeout.toMillis())
+                .connectionTimeoutMs((int) sessionTimeout.toMillis())
+                .retryPolicy(new RetryNTimes(RETRIES, RETRY_PAUSE_MILLIS))
+                // The ensemble's own idea of its addresses may not be reachable from here.
+                .ensembleTracker(false)
+                .defaultData(new byte[0])
+                .build();
+        try {
+            curator.start();
+            awaitConnection(curator, location);
+            Candidacy candidacy = new Candidacy(curator, location.root(), found(curator, location.root()), self);
+            candidacy.line.start();
+            candidacy.latch.start();
+            return candidacy;
+        } catch (IOException e) {
+            curator.close();
+            throw e;
+        } catch (Exception e) {
+            curator.close();
+            throw new IOException("cannot use ZooKeeper at " + location.servers() + ": " + e.getMessage(), e);
+        }
+    }
+
+    private static void awaitConnection(CuratorFramework curator, ZooKeeperLocation location) throws IOException {
+        try {
+            if (!curator.blockUntilConnected((int) FIRST_CONNECTION_DEADLINE.toSeconds(), TimeUnit.SECONDS)) {
+                throw new IOException("no ZooKeeper answered at " + location.servers() + " within "
+                        + FIRST_CONNECTION_DEADLINE.toSeconds() + " s; start one or change 'zookeeper'");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while waiting for ZooKeeper");
+        }
+    }
+
+    /** Returns the cluster's id, which the first nameserver to get here has chosen. */
+    private static String found(CuratorFramework curator, String root) throws Exception {
+        ClusterRecord proposed =
+                ClusterRecord.newBuilder().setId(UUID.randomUUID().toString()).build();
+        createIfAbsent(curator, root + FencedStore.TERM, new byte[0]);
+        createIfAbsent(curator, root + NAMESERVERS, new byte[0]);
+        createIfAbsent(curator, root + CLUSTER, ZnodeFormat.encode(proposed));
+        return ZnodeFormat.decode(root + CLUSTER, curator.getData().forPath(root + CLUSTER), ClusterRecord.parser())
+                .getId();
+    }
+
+    private static void createIfAbsent(CuratorFramework curator, String path, byte[] data) throws Exception {
+        try {
+            curator.create().creatingParentsIfNeeded().forPath(path, data);
+        } catch (KeeperException.NodeExistsException e) {
+            LOG.debug("{} exists already", path);
+        }
+    }
+
+    public String clusterId() {
+        return clusterId;
+    }
+
+    public boolean isConnected() {
+        return curator.getZookeeperClient().isConnected();
+    }
+
+    public boolean leads() {
+        return latch.hasLeadership();
+    }
+
+    /** Changes whenever the lead is lost, however briefly. */
+    public int leadsLost() {
+        return leadsLost;
+    }
+
+    /** The address of the first in line as last heard, or empty. Any thread may ask. */
+    public String firstInLine() {
+        return line.stream()
+                .filter(node -> node.getStat().getEphemeralOwner() != 0)
+                .min(Comparator.comparing(Candidacy::sequence))
+                .map(node -> new String(node.getData(), StandardCharsets.UTF_8))
+                .orElse("");
+    }
+
+    private static String sequence(ChildData node) {
+        return node.getPath().substring(node.getPath().length() - SEQUENCE_DIGITS);
+    }
+
+    /**
+     * Fences every earlier term. The transaction checks that our place in the line still exists, or a nameserver that
+     * was paused just after it won could fence its own successor.
+     */
+    public FencedStore beginTerm() {
+        try {
+            ZooKeeper zookeeper = curator.getZookeeperClient().getZooKeeper();
+            checkCluster(zookeeper);
+            List<OpResult> results = zookeeper.multi(
+                    List.of(Op.check(latch.getOurPath(), -1), Op.setData(root + FencedStore.TERM, new byte[0], -1)));
+            int term = ((OpResult.SetDataResult) results.getLast()).getStat().getVersion();
+            return new FencedStore(zookeeper, root, term);
+        } catch (UnusableStateException e) {
+            throw e;
+        } catch (Exception e) {
+            throw new TermLostException(e);
+        }
+    }
+
+    private void checkCluster(ZooKeeper zookeeper) throws KeeperException, InterruptedException {
+        String path = root + CLUSTER;
+        if (zookeeper.exists(path, false) == null
+                || !ZnodeFormat.decode(path, zookeeper.getData(path, false, null), ClusterRecord.parser())
+                        .getId()
+                        .equals(clusterId)) {
+            throw new UnusableStateException(
+                    "ZooKeeper no longer holds cluster " + clusterId + " at " + root + "; restore its data");
+        }
+    }
+
+    /** Goes to the back of the line, so that a nameserver with a better connection can take over. */
+    public void requeue() {
+        try {
+            latch.close();
+            latch = newLatch(latch.getId());
+            latch.start();
+        } catch (Exception e) {
+            throw new IllegalStateException("cannot rejoin the line of nameservers", e);
+        }
+    }
+
+    private LeaderLatch newLatch(String id) {
+        LeaderLatch fresh = new LeaderLatch(curator, root + NAMESERVERS, id);
+        fresh.addListener(new LeaderLatchListener() {
+            @Override
+            public void isLeader() {}
+
+            @Override
+            public void notLeader() {
+                noteLeadLost();
+            }
+        });
+        return fresh;
+    }
+
+    private synchronized void noteLeadLost() {
+        leadsLost++;
+    }
+
+    /** Ends the session, which lets the next in line take over at once. */
+    @Override
+    public void close() {
+        line.close();
+        curator.close();
+    }
+}

@@ -1,0 +1,8 @@
+package io.keelmq.nameserver.zookeeper;
+
+/** A ZooKeeper operation failed, so what the term holds in memory can no longer be trusted to match. */
+public final class TermLostException extends RuntimeException {
+    TermLostException(Throwable cause) {
+        super(cause.toString(), cause);
+    }
+}
