@@ -1,0 +1,88 @@
+package io.keelmq.store;
+
+import io.keelmq.store.checkpoint.DiskWatermark;
+import io.keelmq.store.log.CommitLog;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Says whether the disk can take another send, and if not, why. Log thread. */
+final class Admission {
+    private static final Logger LOG = LoggerFactory.getLogger(Admission.class);
+    private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    /** What may pile up unflushed behind a stalled fsync. */
+    private static final long MAX_STALLED_BYTES = 64L << 20;
+
+    final DiskWatermark watermark;
+    private final StoreConfig config;
+    private final CommitLog log;
+    private long checkpointBytes;
+    private long measuredAtPosition;
+
+    Admission(StoreConfig config, CommitLog log) {
+        this.config = config;
+        this.log = log;
+        this.watermark = new DiskWatermark(config.log().segmentBytes(), config.minFreeBytes());
+    }
+
+    void measure(long stateBytes) {
+        checkpointBytes = Expiry.roomFor(stateBytes);
+        measure();
+    }
+
+    private void measure() {
+        measuredAtPosition = log.endPosition();
+        if (!watermark.update(config.freeSpace().usableBytes(config.log().dir()), checkpointBytes)) {
+            return;
+        }
+        if (watermark.isFull()) {
+            LOG.warn("Refusing sends: {}", describeFullDisk());
+        } else {
+            LOG.info("Taking sends again: the disk of {} has room", config.log().dir());
+        }
+    }
+
+    /** Whether sends are refused for lack of space. */
+    boolean isDiskFull() {
+        return watermark.isFull() || log.allocationFailure() != null;
+    }
+
+    @Nullable
+    Refusal refusal(int bytes, boolean indexIsBehind) {
+        // Small segments can fill the disk between two routine measurements.
+        if (log.endPosition() - measuredAtPosition >= config.log().segmentBytes()) {
+            measure();
+        }
+        if (watermark.isFull()) {
+            return new Refusal(Refusal.Cause.DISK_FULL, describeFullDisk());
+        }
+        IOException failure = log.allocationFailure();
+        if (failure != null && (!log.hasRoom(bytes) || log.roomBytes() < 2L * bytes + checkpointBytes)) {
+            return new Refusal(
+                    Refusal.Cause.DISK_FULL,
+                    "no new segment can be allocated (" + failure.getMessage() + "); free disk space or lower retention");
+        }
+        String stall = describeStall(bytes, indexIsBehind);
+        return stall == null
+                ? null
+                : new Refusal(Refusal.Cause.DISK_STALLED, "the disk is not keeping up: " + stall + "; try again shortly");
+    }
+
+    private @Nullable String describeStall(int bytes, boolean indexIsBehind) {
+        if (!log.hasRoom(bytes)) {
+            return "the next segment is not allocated yet";
+        }
+        long unflushed = log.endPosition() - log.flushedPosition();
+        if (unflushed > Math.min(MAX_STALLED_BYTES, config.log().segmentBytes()) && log.flushStallNanos() > STALL_NANOS) {
+            return "an fsync has run for " + TimeUnit.NANOSECONDS.toMillis(log.flushStallNanos()) + " ms";
+        }
+        return indexIsBehind ? "the index is waiting to be committed, flushed and written" : null;
+    }
+
+    private String describeFullDisk() {
+        return "the disk of " + config.log().dir() + " has " + (watermark.freeBytes() >> 20) + " MiB free and needs "
+                + Math.ceilDiv(watermark.neededBytes(), 1 << 20) + " MiB; free disk space or lower retention";
+    }
+}

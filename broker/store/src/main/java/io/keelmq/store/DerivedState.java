@@ -1,0 +1,207 @@
+package io.keelmq.store;
+
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.LogRecord;
+import io.keelmq.store.checkpoint.Checkpoint;
+import io.keelmq.store.checkpoint.Chunks;
+import io.keelmq.store.checkpoint.NextOffsetsRecord;
+import io.keelmq.store.checkpoint.SegmentAges;
+import io.keelmq.store.checkpoint.Snapshot;
+import io.keelmq.store.checkpoint.StoreRecord;
+import io.keelmq.store.index.MemoryIndex;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * What the log adds up to. Every entry passes through here, the same way on a master, on a slave and in recovery, which
+ * is why they all agree. Log thread.
+ *
+ * <p>A log that does not start at position 0 lacks its history, so the state is incomplete until a whole checkpoint has
+ * gone by. Batches are indexed all the same, since each carries its own offset.
+ */
+final class DerivedState {
+    private static final long NONE = -1;
+
+    final MemoryIndex index;
+    final EpochHistory epochs = new EpochHistory();
+    final SegmentAges segments;
+    private final LogState broker;
+
+    private int formatLevel;
+    private Checkpoint checkpoint = Checkpoint.NONE;
+    private long openCheckpoint = NONE;
+    /** The commit position from which the index tells readers the truth; unreachable while the state is incomplete. */
+    private volatile long servesFrom;
+
+    private long entryPosition;
+    private long entryEnd;
+    private long appendTime;
+
+    /** The state before the first entry of a log. */
+    DerivedState(long logStart, LogState broker) {
+        this.index = new MemoryIndex(logStart);
+        this.segments = new SegmentAges(List.of());
+        this.broker = broker;
+        this.servesFrom = logStart == 0 ? 0 : Long.MAX_VALUE;
+        broker.clear();
+    }
+
+    DerivedState(Snapshot snapshot, LogState broker) {
+        this.index = new MemoryIndex(snapshot.position());
+        this.segments = new SegmentAges(snapshot.segments());
+        this.broker = broker;
+        this.servesFrom = snapshot.complete() ? snapshot.position() : Long.MAX_VALUE;
+        this.checkpoint = snapshot.checkpoint();
+        this.entryPosition = snapshot.position();
+        this.appendTime = snapshot.appendTime();
+        broker.clear();
+        snapshot.chunks().forEach(this::restore);
+    }
+
+    void beginEntry(long position, long end, int epoch, long time, boolean startsSegment) {
+        entryPosition = position;
+        entryEnd = end;
+        appendTime = time;
+        epochs.observe(epoch, position);
+        index.addEntry(position, time);
+        if (startsSegment || segments.isEmpty()) {
+            segments.startSegment(position, time);
+        }
+    }
+
+    /** Applies the records from the buffer's position to its limit, the first of which lies at {@code position}. */
+    void applyRecords(ByteBuffer records, long position) {
+        for (int at = records.position(); at < records.limit(); ) {
+            int length = LogRecord.length(records, at);
+            if (LogRecord.type(records, at) == BatchRecord.TYPE) {
+                index.addBatch(records, at, length, position + (at - records.position()));
+                segments.addBatch(appendTime);
+                openCheckpoint = NONE;
+            } else {
+                applyControl(records, at);
+            }
+            at += length;
+        }
+    }
+
+    private void applyControl(ByteBuffer records, int at) {
+        ByteBuffer payload = LogRecord.payload(records, at);
+        switch (LogRecord.type(records, at)) {
+            // A master writes a checkpoint in one go, so a new epoch, like a batch, means that it was given up.
+            case StoreRecord.EPOCH_START -> openCheckpoint = NONE;
+            case StoreRecord.FORMAT_LEVEL -> setFormatLevel(payload.getInt());
+            case StoreRecord.TOPIC_DELETED -> deleteTopic(payload.getInt());
+            case StoreRecord.CHECKPOINT_BEGIN -> beginCheckpoint();
+            case StoreRecord.CHECKPOINT_CHUNK -> {
+                if (!isComplete() && isInCheckpoint()) {
+                    restore(payload);
+                }
+            }
+            case StoreRecord.CHECKPOINT_END -> endCheckpoint(payload.getLong());
+            default -> {
+                if (isComplete()) {
+                    applyOther(records, at);
+                }
+            }
+        }
+    }
+
+    private void restore(ByteBuffer records) {
+        for (int at = 0; at < records.limit(); at += LogRecord.length(records, at)) {
+            ByteBuffer payload = LogRecord.payload(records, at);
+            switch (LogRecord.type(records, at)) {
+                case StoreRecord.FORMAT_LEVEL -> setFormatLevel(payload.getInt());
+                case StoreRecord.EPOCHS -> epochs.restore(payload);
+                case StoreRecord.NEXT_OFFSETS -> NextOffsetsRecord.read(payload, index::restore);
+                default -> applyOther(records, at);
+            }
+        }
+    }
+
+    private void applyOther(ByteBuffer records, int at) {
+        int type = LogRecord.type(records, at);
+        boolean known = type >= LogRecord.FIRST_BROKER_TYPE
+                && broker.apply(type, LogRecord.payload(records, at), entryPosition, appendTime);
+        if (!known && LogRecord.mustUnderstand(records, at)) {
+            throw new UnsupportedLogException("a record of type " + type, entryPosition);
+        }
+    }
+
+    private void setFormatLevel(int level) {
+        if (level > StoreRecord.SUPPORTED_FORMAT_LEVEL) {
+            throw new UnsupportedLogException("format level " + level, entryPosition);
+        }
+        formatLevel = level;
+    }
+
+    private void deleteTopic(int topicId) {
+        index.deleteTopic(topicId);
+        if (isComplete()) {
+            broker.topicDeleted(topicId);
+        }
+    }
+
+    private void beginCheckpoint() {
+        openCheckpoint = entryPosition;
+        if (!isComplete()) {
+            broker.clear();
+        }
+    }
+
+    private void endCheckpoint(long begin) {
+        if (begin == openCheckpoint) {
+            checkpoint = new Checkpoint(begin, entryEnd);
+            if (!isComplete()) {
+                servesFrom = entryEnd;
+            }
+        }
+        openCheckpoint = NONE;
+    }
+
+    /** The records that rebuild this state, for a checkpoint or a snapshot. */
+    Chunks describe() {
+        Chunks chunks = new Chunks();
+        chunks.accept(StoreRecord.formatLevel(formatLevel));
+        epochs.snapshot(chunks);
+        NextOffsetsRecord offsets = new NextOffsetsRecord(chunks);
+        index.forEachQueue(offsets);
+        offsets.finish();
+        if (isComplete()) {
+            broker.snapshot(chunks);
+        }
+        return chunks;
+    }
+
+    /** The state after the last entry, which must not be inside a checkpoint. */
+    Snapshot snapshot(long commitPosition) {
+        List<ByteBuffer> chunks = describe().toList();
+        return new Snapshot(entryEnd, appendTime, commitPosition, isComplete(), checkpoint, segments.toList(), chunks);
+    }
+
+    /** For recovery, which frees rows before they are known to be committed. */
+    void withholdUntil(long commitPosition) {
+        servesFrom = Math.max(servesFrom, commitPosition);
+    }
+
+    /** Any thread. */
+    boolean servesAt(long commitPosition) {
+        return commitPosition >= servesFrom;
+    }
+
+    /** Any thread. */
+    boolean isComplete() {
+        return servesFrom != Long.MAX_VALUE;
+    }
+
+    boolean isInCheckpoint() {
+        return openCheckpoint != NONE;
+    }
+
+    Checkpoint latestCheckpoint() {
+        return checkpoint;
+    }
+
+    int formatLevel() {
+        return formatLevel;
+    }
+}

@@ -1,0 +1,102 @@
+package io.keelmq.store;
+
+import io.keelmq.store.checkpoint.Checkpoint;
+import io.keelmq.store.checkpoint.Chunks;
+import io.keelmq.store.checkpoint.Retention;
+import io.keelmq.store.checkpoint.SegmentAge;
+import io.keelmq.store.checkpoint.StoreRecord;
+import io.keelmq.store.log.CommitLog;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/**
+ * Carries out {@link Retention}: a master writes checkpoints when it wants to drop something, and every replica drops
+ * only what precedes a checkpoint that is committed and on its own disk. Log thread.
+ */
+final class Expiry {
+    /** Freed space shows only once the files are gone, so a full disk sheds one segment at a time. */
+    private static final long SHED_INTERVAL_MILLIS = 1000;
+
+    private final StoreConfig config;
+    private final CommitLog log;
+    private final DerivedState state;
+    private final ToLongFunction<ByteBuffer> append;
+
+    private Checkpoint durable = Checkpoint.NONE;
+    private long masterStart;
+    private long checkpointedAtMillis;
+    private long droppedAtMillis;
+
+    Expiry(StoreConfig config, CommitLog log, DerivedState state, ToLongFunction<ByteBuffer> append) {
+        this.config = config;
+        this.log = log;
+        this.state = state;
+        this.append = append;
+    }
+
+    void retainFrom(long position) {
+        masterStart = position;
+    }
+
+    /** Returns whether the log's start has moved. */
+    boolean poll(boolean master, boolean diskFull, long commitPosition) {
+        long now = config.log().clock().getAsLong();
+        List<SegmentAge> segments = state.segments.toList();
+        long wanted = master ? planAsMaster(segments, diskFull, now) : masterStart;
+
+        Checkpoint latest = state.latestCheckpoint();
+        if (latest.end() > log.flushedPosition()) {
+            log.requestFlush();
+        } else if (latest.end() <= commitPosition) {
+            durable = latest;
+        }
+
+        long start = Retention.startAtOrBelow(segments, Math.min(wanted, durable.begin()));
+        if (start <= log.startPosition()) {
+            return false;
+        }
+        log.dropBelow(start);
+        state.segments.dropBefore(log.startPosition());
+        state.epochs.forgetBefore(log.startPosition());
+        droppedAtMillis = now;
+        return true;
+    }
+
+    private long planAsMaster(List<SegmentAge> segments, boolean diskFull, long now) {
+        Retention retention = config.retention();
+        boolean shed = diskFull && config.deleteWhenFull() && Math.abs(now - droppedAtMillis) >= SHED_INTERVAL_MILLIS;
+        long end = log.endPosition();
+        long wanted = retention.wantedStart(segments, end, now, shed);
+        Checkpoint latest = state.latestCheckpoint();
+        if (!state.isComplete() || !latest.equals(durable)) {
+            return wanted;
+        }
+        if (retention.shouldRoll(segments, now) && log.hasRoom(log.maxPayloadBytes()) && log.allocationFailure() == null) {
+            log.rollSoon();
+            writeCheckpoint(now);
+        } else if (wanted > log.startPosition()
+                && retention.shouldCheckpoint(wanted, latest, end, Math.abs(now - checkpointedAtMillis), diskFull)) {
+            writeCheckpoint(now);
+        }
+        return wanted;
+    }
+
+    private void writeCheckpoint(long now) {
+        Chunks chunks = state.describe();
+        if (log.allocationFailure() != null && log.roomBytes() < roomFor(chunks.bytes())) {
+            return;
+        }
+        checkpointedAtMillis = now;
+        long begin = append.applyAsLong(StoreRecord.checkpointBegin());
+        for (ByteBuffer chunk : chunks.toList()) {
+            append.applyAsLong(StoreRecord.checkpointChunk(chunk));
+        }
+        append.applyAsLong(StoreRecord.checkpointEnd(begin));
+    }
+
+    /** The log that a checkpoint of so much state can take, with its framing and the gaps at segment ends. */
+    static long roomFor(long stateBytes) {
+        return stateBytes + stateBytes / 4 + 1024;
+    }
+}

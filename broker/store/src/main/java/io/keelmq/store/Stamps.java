@@ -1,0 +1,53 @@
+package io.keelmq.store;
+
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.LogRecord;
+import io.keelmq.store.index.MemoryIndex;
+import java.nio.ByteBuffer;
+
+/** Gives the batches of an entry their offsets, before it is appended. */
+final class Stamps {
+    private Stamps() {}
+
+    /** Nothing may reach the log that could not be applied, since every replica and every restart would trip on it. */
+    static void check(ByteBuffer[] buffers) {
+        for (ByteBuffer records : buffers) {
+            for (int at = records.position(); at < records.limit(); at += LogRecord.length(records, at)) {
+                if (!LogRecord.fits(records, at)) {
+                    throw new IllegalArgumentException("the bytes at " + at + " are not a whole log record");
+                }
+                if (LogRecord.type(records, at) == BatchRecord.TYPE && !isIndexable(records, at)) {
+                    throw new IllegalArgumentException("the batch at " + at + " has a bad length, count or queue");
+                }
+            }
+        }
+    }
+
+    static void stamp(ByteBuffer[] buffers, MemoryIndex index, int epoch) {
+        for (ByteBuffer records : buffers) {
+            for (int at = records.position(); at < records.limit(); at += LogRecord.length(records, at)) {
+                if (LogRecord.type(records, at) == BatchRecord.TYPE) {
+                    long offset = index.takeOffsets(BatchRecord.queueId(records, at), BatchRecord.messageCount(records, at));
+                    BatchRecord.stamp(records, at, offset, epoch);
+                }
+            }
+        }
+    }
+
+    /** Takes the offsets back after the log refused the entry. */
+    static void undo(ByteBuffer[] buffers, MemoryIndex index) {
+        for (ByteBuffer records : buffers) {
+            for (int at = records.position(); at < records.limit(); at += LogRecord.length(records, at)) {
+                if (LogRecord.type(records, at) == BatchRecord.TYPE) {
+                    index.returnOffsets(BatchRecord.queueId(records, at), BatchRecord.messageCount(records, at));
+                }
+            }
+        }
+    }
+
+    private static boolean isIndexable(ByteBuffer records, int at) {
+        return BatchRecord.isFramed(records, at)
+                && BatchRecord.messageCount(records, at) > 0
+                && MemoryIndex.canHold(BatchRecord.queueId(records, at));
+    }
+}

@@ -1,0 +1,375 @@
+package io.keelmq.store;
+
+import io.keelmq.store.checkpoint.Snapshot;
+import io.keelmq.store.checkpoint.StoreRecord;
+import io.keelmq.store.index.ConsumeQueue;
+import io.keelmq.store.log.CommitLog;
+import io.keelmq.store.log.Entry;
+import io.keelmq.store.log.LogListener;
+import io.keelmq.store.os.UncachedReader;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A broker's data: the CommitLog, and the index and state derived from it.
+ *
+ * <p>One thread, the log thread, calls the methods that change anything; disk trouble reaches it as an {@link
+ * UncheckedIOException}. Positions, epochs, identity, figures and the {@link #reader} are for any thread.
+ */
+public final class Store implements Closeable {
+    /** What a queue takes in a checkpoint, with room to spare. */
+    private static final int CHECKPOINT_BYTES_PER_QUEUE = 8;
+
+    private final StoreConfig config;
+    private final CommitLog log;
+    private final LogState broker;
+    private final StoreListener listener;
+    private final DerivedFiles files;
+    private final Damage damage;
+    private final Admission admission;
+    private final StoreReader reader;
+    private final ExecutorService indexThread =
+            Executors.newSingleThreadExecutor(Thread.ofPlatform().name("keelmq-index").daemon().factory());
+    private final BackgroundJob sealing;
+    private final BackgroundJob tidying;
+
+    // Replaced together whenever the log is cut.
+    private volatile DerivedState state;
+    private Sealer sealer;
+    private Expiry expiry;
+
+    private Store(StoreConfig config, CommitLog log, LogState broker, StoreListener listener) throws IOException {
+        this.config = config;
+        this.log = log;
+        this.broker = broker;
+        this.listener = listener;
+        UncachedReader disk = new UncachedReader(config.log().coldReadMode());
+        files = new DerivedFiles(config.log().dir(), diskId(), new LogAsIndexSource(log), disk);
+        damage = new Damage(log, files.directory, listener);
+        admission = new Admission(config, log);
+        sealing = new BackgroundJob("write an index file", indexThread, listener::onFatal);
+        tidying = new BackgroundJob("map or delete index files", indexThread, listener::onFatal);
+
+        Snapshot snapshot = files.rewindTo(log.endPosition(), log.startPosition());
+        Replay replay = Replay.run(config, log, files, snapshot, broker, 0);
+        state = replay.state();
+        sealer = replay.sealer();
+        expiry = new Expiry(config, log, state, this::append);
+        reader = new StoreReader(log, damage, state, new ConsumeQueue(state.index, files.index));
+        reader.setCommitPosition(replay.commitPosition());
+        damage.recall();
+        admission.measure(stateBytes());
+    }
+
+    /**
+     * Locks the directory, recovers the log, and rebuilds whatever is missing of the index and of {@code state}.
+     *
+     * @throws IOException also if the part of the log that must be scanned is damaged, or needs a newer version
+     */
+    public static Store open(StoreConfig config, LogState state, StoreListener listener) throws IOException {
+        CommitLog log = CommitLog.open(config.log(), new LogListener() {
+            @Override
+            public void onFlushed() {
+                listener.onFlushed();
+            }
+
+            @Override
+            public void onFatal(Throwable cause) {
+                listener.onFatal(cause);
+            }
+        });
+        try {
+            return new Store(config, log, state, listener);
+        } catch (IOException | RuntimeException e) {
+            try (log) {
+                if (e instanceof UnsupportedLogException) {
+                    throw new IOException(e.getMessage(), e);
+                }
+                throw e;
+            }
+        }
+    }
+
+    public String diskId() {
+        return log.directory().diskId();
+    }
+
+    public boolean stoppedCleanly() {
+        return log.stoppedCleanly();
+    }
+
+    public @Nullable String clusterId() {
+        return log.directory().clusterId();
+    }
+
+    /** Claims the directory for a cluster and shard, or refuses if it is another's. */
+    public void joinCluster(String clusterId, String shard) throws IOException {
+        log.directory().joinCluster(clusterId, shard);
+    }
+
+    public long startPosition() {
+        return log.startPosition();
+    }
+
+    public long endPosition() {
+        return log.endPosition();
+    }
+
+    public long flushedPosition() {
+        return log.flushedPosition();
+    }
+
+    public long commitPosition() {
+        return reader.commitPosition();
+    }
+
+    public boolean isDamaged() {
+        return damage.exists();
+    }
+
+    /** False from a {@link #reset} until a whole checkpoint has been appended. Such a replica must not lead. */
+    public boolean hasCompleteState() {
+        return state.isComplete();
+    }
+
+    /** Oldest first, from the epoch in force at the log's start or earlier. */
+    public List<EpochStart> epochs() {
+        return state.epochs.list();
+    }
+
+    /** The most bytes of records that one {@link #append} takes. */
+    public int maxPayloadBytes() {
+        return log.maxPayloadBytes();
+    }
+
+    /** For how long the fsync in progress has run; 0 if there is none. */
+    public long flushStallNanos() {
+        return log.flushStallNanos();
+    }
+
+    public StoreStats stats() {
+        return new StoreStats(
+                state.index.queueCount(),
+                log.segments().size(),
+                files.index.count(),
+                files.index.coldBytesRead(),
+                log.lockedBytes(),
+                log.flushCount(),
+                admission.watermark.freeBytes(),
+                admission.isDiskFull());
+    }
+
+    public StoreReader reader() {
+        return reader;
+    }
+
+    /** Appends the entry that opens an epoch. Later entries carry it. */
+    public void beginEpoch(int epoch) {
+        if (epoch <= state.epochs.last()) {
+            throw new IllegalArgumentException("epoch " + epoch + " does not follow the log's, " + state.epochs.last());
+        }
+        if (state.formatLevel() == 0) {
+            write(epoch, StoreRecord.epochStart(epoch), StoreRecord.formatLevel(1));
+        } else {
+            write(epoch, StoreRecord.epochStart(epoch));
+        }
+    }
+
+    /** Why a send of this size should not be appended now, or null. */
+    public @Nullable Refusal refusal(int bytes) {
+        return admission.refusal(bytes, sealer.isBacklogged());
+    }
+
+    /**
+     * Appends whole log records, from each buffer's position to its limit, as one entry, and applies them. Batches are
+     * stamped in place, so the caller can read their offsets back.
+     *
+     * @return the entry's position
+     */
+    public long append(ByteBuffer... records) {
+        if (state.epochs.last() == 0 || !state.isComplete()) {
+            throw new IllegalStateException("only a store with complete state that has begun an epoch can append");
+        }
+        return write(state.epochs.last(), records);
+    }
+
+    private long write(int epoch, ByteBuffer... records) {
+        DerivedState derived = state;
+        Stamps.check(records);
+        Stamps.stamp(records, derived.index, epoch);
+        long position;
+        try {
+            position = log.append(epoch, records);
+        } catch (RuntimeException e) {
+            Stamps.undo(records, derived.index);
+            throw e;
+        }
+        boolean startsSegment = log.segmentStart(position) == position;
+        derived.beginEntry(position, log.endPosition(), epoch, log.lastAppendTime(), startsSegment);
+        long recordPosition = log.lastPayloadPosition();
+        for (ByteBuffer buffer : records) {
+            apply(buffer, recordPosition);
+            recordPosition += buffer.remaining();
+        }
+        return position;
+    }
+
+    /** Logs that a topic is gone, and forgets its queues. Its bytes stay until retention reaches them. */
+    public void deleteTopic(int topicId) {
+        append(StoreRecord.topicDeleted(topicId));
+    }
+
+    /** The topics that have had a batch here and are not deleted, in order. */
+    public int[] topicIds() {
+        return state.index.topicIds();
+    }
+
+    /**
+     * Appends and applies a master's entries. If the disk fills, those that were appended are applied before it throws.
+     *
+     * @throws IllegalArgumentException unless all are intact and continue this log; none is appended then
+     */
+    public void appendReplicated(ByteBuffer entries) {
+        long from = log.endPosition();
+        try {
+            log.appendReplicated(entries);
+        } finally {
+            int end = entries.position() + (int) (log.endPosition() - from);
+            for (int at = entries.position(); at < end; at += Entry.length(entries, at)) {
+                long position = Entry.position(entries, at);
+                state.beginEntry(
+                        position,
+                        position + Entry.length(entries, at),
+                        Entry.epoch(entries, at),
+                        Entry.appendTime(entries, at),
+                        Entry.startsSegment(entries, at));
+                apply(Entry.payload(entries, at), position + Entry.payloadOffset(entries, at));
+            }
+        }
+    }
+
+    /** A record that is in the log but not in the state leaves nothing to go on from. */
+    private void apply(ByteBuffer records, long position) {
+        try {
+            state.applyRecords(records, position);
+        } catch (RuntimeException e) {
+            listener.onFatal(e);
+            throw e;
+        }
+    }
+
+    /** Has all that is appended flushed soon; {@link StoreListener#onFlushed} follows. */
+    public void requestFlush() {
+        log.requestFlush();
+    }
+
+    /** Shows readers all below an entry boundary, and names each queue that gained batches once. It never goes back. */
+    public void commit(long position, LongConsumer touchedQueues) {
+        long end = Math.min(position, log.endPosition());
+        if (end > reader.commitPosition()) {
+            reader.setCommitPosition(end);
+            state.index.commit(end, touchedQueues);
+        }
+    }
+
+    /** Durably removes all from an entry boundary on, committed or not, and rolls the index and the state back. */
+    public void truncate(long position) {
+        if (position == log.endPosition()) {
+            return;
+        }
+        try {
+            if (position > log.endPosition() || position < log.startPosition() || !log.isEntryBoundaryCold(position)) {
+                throw new IllegalArgumentException("cannot truncate at position " + position + ", where no entry of the"
+                        + " log from " + log.startPosition() + " to " + log.endPosition() + " ends");
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+        rewind(position, () -> log.truncate(position));
+    }
+
+    /** Durably empties the store, which goes on at the start of one of the master's segments. */
+    public void reset(long start) {
+        rewind(0, () -> log.reset(start));
+    }
+
+    /** Derived files go first: if the power fails in between, a longer log is only scanned again. */
+    private void rewind(long position, Runnable cutLog) {
+        reader.suspend();
+        reader.setCommitPosition(Math.min(reader.commitPosition(), position));
+        sealing.finish();
+        tidying.finish();
+        try {
+            Snapshot snapshot = files.rewindTo(position, log.startPosition());
+            cutLog.run();
+            log.flush();
+            damage.forgetRemoved();
+            Replay replay = Replay.run(config, log, files, snapshot, broker, reader.commitPosition());
+            state = replay.state();
+            sealer = replay.sealer();
+            expiry = new Expiry(config, log, state, this::append);
+            reader.setCommitPosition(replay.commitPosition());
+            reader.resume(state, new ConsumeQueue(state.index, files.index));
+        } catch (IOException e) {
+            listener.onFatal(e);
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+    }
+
+    /** Tells a slave where its master's log starts. It follows as soon as its own checkpoints allow. */
+    public void retainFrom(long masterStart) {
+        expiry.retainFrom(masterStart);
+    }
+
+    /** Call about every 100 ms. It measures the disk, seals the index and applies retention; a master may append. */
+    public void maintain(boolean master) {
+        admission.measure(stateBytes());
+        if (expiry.poll(master, admission.isDiskFull(), commitPosition())) {
+            damage.forgetRemoved();
+        }
+        if (sealer.poll(sealing, log.endPosition(), commitPosition(), log.flushedPosition()) > log.flushedPosition()) {
+            log.requestFlush();
+        }
+        tidying.takeSuccess();
+        tidying.start(() -> {
+            files.index.dropBefore(log.startPosition());
+            files.index.keepHot(log.endPosition() - log.hotWindowBytes());
+        });
+    }
+
+    private long stateBytes() {
+        return Math.max(sealer.stateBytes(), (long) state.index.queueCount() * CHECKPOINT_BYTES_PER_QUEUE);
+    }
+
+    /** Waits for the index thread's work in hand, so that a test can step the store. */
+    void awaitIndexThread() {
+        sealing.await();
+        tidying.await();
+    }
+
+    /** Flushes, and marks the stop as clean. */
+    @Override
+    public void close() throws IOException {
+        stopIndex();
+        log.close();
+    }
+
+    /** Lets go of the directory as a killed process would: nothing is flushed, and the stop is unclean. */
+    public void abandon() throws IOException {
+        stopIndex();
+        log.abandon();
+    }
+
+    private void stopIndex() {
+        reader.suspend();
+        indexThread.close();
+        files.index.close();
+    }
+}

@@ -1,0 +1,202 @@
+package io.keelmq.store;
+
+import io.keelmq.store.index.BatchList;
+import io.keelmq.store.index.ConsumeQueue;
+import io.keelmq.store.index.Lookup;
+import io.keelmq.store.log.CommitLog;
+import io.keelmq.store.log.EntryScanner;
+import io.keelmq.store.log.Lease;
+import io.keelmq.store.log.LogDamagedException;
+import io.keelmq.store.log.PositionGoneException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The reading side of a {@link Store}, for any thread. The index shows only what is committed; the log's bytes can be
+ * read up to its end.
+ *
+ * <p>Only methods named Cold wait for the disk. They throw {@link PositionGoneException} for what retention or
+ * truncation has removed, and {@link LogDamagedException} for damage, which also marks the store as damaged.
+ */
+public final class StoreReader {
+    private record View(DerivedState state, ConsumeQueue index, boolean current) {}
+
+    @FunctionalInterface
+    private interface ColdRead<T> {
+        T run() throws IOException;
+    }
+
+    private final CommitLog log;
+    private final Damage damage;
+    private volatile View view;
+    private volatile long commitPosition;
+
+    StoreReader(CommitLog log, Damage damage, DerivedState state, ConsumeQueue index) {
+        this.log = log;
+        this.damage = damage;
+        this.view = new View(state, index, true);
+    }
+
+    /**
+     * Whether the index can be believed. It cannot while the log is being truncated, before a fresh replica has seen a
+     * checkpoint, or after a rebuild until the commit position has caught up.
+     */
+    public boolean isServing() {
+        View now = view;
+        return now.current && now.state.servesAt(commitPosition);
+    }
+
+    public long startPosition() {
+        return log.startPosition();
+    }
+
+    public long endPosition() {
+        return log.endPosition();
+    }
+
+    public long commitPosition() {
+        return commitPosition;
+    }
+
+    public long hotWindow() {
+        return log.hotWindowBytes();
+    }
+
+    public boolean isDamaged() {
+        return damage.exists();
+    }
+
+    /** Oldest first. */
+    public List<EpochStart> epochs() {
+        return view.state.epochs.list();
+    }
+
+    /** The offset after the queue's last committed message. */
+    public long endOffset(long queueId) {
+        return view.index.endOffset(queueId);
+    }
+
+    /**
+     * Lists the queue's batches from the one that holds an offset: out of memory, or out of one index file.
+     *
+     * @param positionHint a position at or shortly before that batch, such as the last {@link BatchList#completeTo},
+     *     or 0. A wrong hint costs only time.
+     */
+    public Lookup lookup(long queueId, long offset, long positionHint, BatchList out) {
+        return view.index.lookup(queueId, offset, positionHint, out);
+    }
+
+    /** As {@link #lookup}, but never answers COLD. An index file that turns out bad is rebuilt first. */
+    public Lookup lookupCold(long queueId, long offset, long positionHint, BatchList out) throws IOException {
+        return cold(() -> view.index.lookupCold(queueId, offset, positionHint, out));
+    }
+
+    /** The queue's first retained offset at or after a position, or its end offset if there is none. */
+    public long offsetAtCold(long queueId, long position) throws IOException {
+        return cold(() -> view.index.offsetAtCold(queueId, position));
+    }
+
+    /** The first committed entry appended at or after a time, or the commit position if there is none. */
+    public long positionAtTimeCold(long millis) throws IOException {
+        while (true) {
+            long start = log.startPosition();
+            try {
+                return cold(() -> scanForTime(Math.max(start, view.index.sampleBeforeTimeCold(millis)), millis));
+            } catch (PositionGoneException e) {
+                if (log.startPosition() == start) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private long scanForTime(long from, long millis) throws IOException {
+        long end = commitPosition;
+        try (EntryScanner entry = log.scan(from, end)) {
+            while (entry.next()) {
+                if (entry.appendTime() >= millis) {
+                    return entry.position();
+                }
+            }
+        }
+        return end;
+    }
+
+    /** When the entry that holds a position was appended, or up to a second earlier. It reads only the index. */
+    public long timeAtCold(long position) throws IOException {
+        return cold(() -> view.index.timeAtCold(position));
+    }
+
+    /** Null unless the bytes are in one segment, in the hot window and resident. */
+    public @Nullable Lease lease(long position, int length) {
+        return log.lease(position, length);
+    }
+
+    /** As {@link #lease}, for the whole entries from a position that fit in {@code maxBytes}, and at least one. */
+    public @Nullable Lease leaseEntries(long position, int maxBytes) {
+        return log.leaseEntries(position, maxBytes);
+    }
+
+    /** Where the segment that holds a position starts, or -1 if none does. */
+    public long segmentStart(long position) {
+        return log.segmentStart(position);
+    }
+
+    /** Where the segment that holds a position ends so far, or -1 if none does. */
+    public long segmentEnd(long position) {
+        return log.segmentEnd(position);
+    }
+
+    /** Fills what remains of a buffer, best a direct one, unverified. It leaves nothing in the page cache. */
+    public void readCold(long position, ByteBuffer into) throws IOException {
+        cold(() -> {
+            log.readCold(position, into);
+            return true;
+        });
+    }
+
+    /** Reads whole, verified entries, up to the end of their segment. Returns their length: 0 if not one fits. */
+    public int readEntriesCold(long position, ByteBuffer into) throws IOException {
+        return cold(() -> log.readEntriesCold(position, into));
+    }
+
+    public int entryBytesCold(long entryPosition) throws IOException {
+        return cold(() -> log.entryBytesCold(entryPosition));
+    }
+
+    /** Whether the log starts, or an intact entry ends, at a position. */
+    public boolean isEntryBoundaryCold(long position) throws IOException {
+        return cold(() -> log.isEntryBoundaryCold(position));
+    }
+
+    /** Checks the entry around a position, and those before it in its segment. */
+    public void verifyCold(long position) throws IOException {
+        cold(() -> {
+            log.verifyCold(position);
+            return true;
+        });
+    }
+
+    private <T> T cold(ColdRead<T> read) throws IOException {
+        try {
+            return read.run();
+        } catch (LogDamagedException e) {
+            throw damage.note(e);
+        }
+    }
+
+    void setCommitPosition(long position) {
+        commitPosition = position;
+    }
+
+    void suspend() {
+        View now = view;
+        view = new View(now.state, now.index, false);
+    }
+
+    void resume(DerivedState state, ConsumeQueue index) {
+        view = new View(state, index, true);
+    }
+}

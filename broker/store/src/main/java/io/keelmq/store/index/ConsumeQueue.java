@@ -1,0 +1,132 @@
+package io.keelmq.store.index;
+
+import io.keelmq.store.index.TimeSamples.Sample;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+
+/**
+ * The reading side of the index, for any thread. Only methods named Cold wait for the disk.
+ *
+ * <p>A search reads the queue's tail, then the rows, then the files. Sealing publishes a file before it frees the rows,
+ * so in that order no batch can fall between the two.
+ */
+public final class ConsumeQueue {
+    /** Files that keep failing right after being rebuilt mean a disk that cannot be trusted. */
+    private static final int MAX_REBUILDS_PER_SEARCH = 64;
+
+    @FunctionalInterface
+    private interface ColdSearch<T> {
+        T in(FileSearch files) throws IOException;
+    }
+
+    private final MemoryIndex memory;
+    private final IndexFiles files;
+
+    public ConsumeQueue(MemoryIndex memory, IndexFiles files) {
+        this.memory = memory;
+        this.files = files;
+    }
+
+    public long endOffset(long queueId) {
+        QueueTail queue = memory.queues.find(queueId);
+        return queue == null ? 0 : queue.committedOffset;
+    }
+
+    public Lookup lookup(long queueId, long offset, long positionHint, BatchList out) {
+        Lookup result = lookupInMemory(queueId, offset, out);
+        if (result == Lookup.COLD) {
+            try {
+                result = new FileSearch(files).lookup(queueId, offset, positionHint, false, out);
+            } catch (IOException e) {
+                throw new UncheckedIOException("a search that may not wait read the disk", e);
+            }
+        }
+        return unlessExpired(result, out);
+    }
+
+    public Lookup lookupCold(long queueId, long offset, long positionHint, BatchList out) throws IOException {
+        Lookup result = lookupInMemory(queueId, offset, out);
+        if (result == Lookup.COLD) {
+            result = searchCold(search -> search.lookup(queueId, offset, positionHint, true, out));
+        }
+        return unlessExpired(result, out);
+    }
+
+    /** Answers COLD for what only the files can know. */
+    private Lookup lookupInMemory(long queueId, long offset, BatchList out) {
+        out.clear();
+        long committedPosition = memory.committedPosition;
+        QueueTail queue = memory.queues.find(queueId);
+        if (queue == null || offset >= queue.committedOffset) {
+            return Lookup.AT_END;
+        }
+        long last = queue.committedRow;
+        Rows rows = memory.rows;
+        if (!rows.holds(last)) {
+            return Lookup.COLD;
+        }
+        long row = rows.seekOffset(last, offset);
+        if (rows.baseOffset(row) > offset) {
+            return Lookup.COLD;
+        }
+        rows.copy(row, last, committedPosition, out);
+        return Lookup.FOUND;
+    }
+
+    private Lookup unlessExpired(Lookup result, BatchList out) {
+        if (result == Lookup.FOUND && out.position(0) < files.log.startPosition()) {
+            out.clear();
+            return Lookup.EXPIRED;
+        }
+        return result;
+    }
+
+    /** The queue's first committed offset at or after a position, or else its end. */
+    public long offsetAtCold(long queueId, long position) throws IOException {
+        QueueTail queue = memory.queues.find(queueId);
+        if (queue == null) {
+            return 0;
+        }
+        long from = Math.max(position, files.log.startPosition());
+        long inMemory = queue.committedOffset;
+        long last = queue.committedRow;
+        Rows rows = memory.rows;
+        if (rows.holds(last)) {
+            if (rows.position(last) < from) {
+                return rows.endOffset(last);
+            }
+            long row = rows.seekPosition(last, from);
+            inMemory = rows.baseOffset(row);
+            if (rows.holds(rows.previous(row))) {
+                return inMemory;
+            }
+        }
+        long inFiles = searchCold(search -> search.offsetAt(queueId, from));
+        return inFiles < 0 ? inMemory : Math.min(inFiles, inMemory);
+    }
+
+    /** Where to start scanning for the first entry appended at or after a time. It may lie below the log's start. */
+    public long sampleBeforeTimeCold(long millis) throws IOException {
+        Sample sample = memory.times.lastWhere(candidate -> candidate.time() < millis);
+        return sample != null ? sample.position() : searchCold(search -> search.sampleBeforeTime(millis));
+    }
+
+    /** The append time of the entry that holds a position, or up to a second less. */
+    public long timeAtCold(long position) throws IOException {
+        Sample sample = memory.times.lastWhere(candidate -> candidate.position() <= position);
+        return sample != null ? sample.time() : searchCold(search -> search.timeAt(position));
+    }
+
+    private <T> T searchCold(ColdSearch<T> search) throws IOException {
+        for (int rebuilds = 0; ; rebuilds++) {
+            try {
+                return search.in(new FileSearch(files));
+            } catch (CorruptIndexException e) {
+                if (rebuilds == MAX_REBUILDS_PER_SEARCH) {
+                    throw new IOException(e.getMessage() + ", and rebuilding did not help: check the disk", e);
+                }
+                files.rebuild(e);
+            }
+        }
+    }
+}

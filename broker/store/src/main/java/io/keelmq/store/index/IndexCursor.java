@@ -1,0 +1,115 @@
+package io.keelmq.store.index;
+
+import static io.keelmq.store.index.IndexLayout.PAGE_ROWS;
+import static io.keelmq.store.index.IndexLayout.ROW_BYTES;
+
+import io.keelmq.store.index.IndexLayout.Section;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One search's view of one index file. It reads a queue's run in three pages or so: fence, directory, batches. */
+final class IndexCursor {
+    /** Gives pages whose checksums hold. */
+    @FunctionalInterface
+    interface Pages {
+        ByteBuffer get(int number) throws IOException;
+    }
+
+    /** A queue's batches in this file, which take the offsets from {@code firstOffset} to {@code nextOffset}. */
+    record Run(long firstOffset, long nextOffset, int firstRow, int endRow) {}
+
+    private final IndexLayout layout;
+    private final Pages pages;
+    private @Nullable ByteBuffer page;
+    private int pageNumber;
+
+    IndexCursor(IndexLayout layout, Pages pages) {
+        this.layout = layout;
+        this.pages = pages;
+    }
+
+    @Nullable
+    Run run(long queueId) throws IOException {
+        Section fences = layout.fences();
+        int directoryPage = lastAtOrBelow(fences, 0, fences.rows(), 0, queueId);
+        if (directoryPage < 0) {
+            return null;
+        }
+        Section directory = layout.directory();
+        int from = directoryPage * PAGE_ROWS;
+        int row = lastAtOrBelow(directory, from, Math.min(from + PAGE_ROWS, directory.rows()), 0, queueId);
+        if (get(directory, row, 0) != queueId) {
+            return null;
+        }
+        long rows = get(directory, row, 3);
+        int firstRow = (int) (rows >>> 32);
+        return new Run(get(directory, row, 1), get(directory, row, 2), firstRow, firstRow + (int) rows);
+    }
+
+    /** Copies the run from the batch that holds {@code offset} on. */
+    void copy(Run run, long offset, BatchList out) throws IOException {
+        Section batches = layout.batches();
+        int row = offset == run.firstOffset
+                ? run.firstRow
+                : lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset);
+        for (; row < run.endRow && !out.isFull(); row++) {
+            out.add(get(batches, row, 0), get(batches, row, 1), get(batches, row, 2), get(batches, row, 3));
+        }
+        if (row == run.endRow) {
+            out.markCompleteTo(layout.to());
+        }
+    }
+
+    /** The run's first offset at or after a position, or the offset that follows the run. */
+    long offsetAt(Run run, long position) throws IOException {
+        if (position <= layout.from()) {
+            return run.firstOffset;
+        }
+        int row = lastAtOrBelow(layout.batches(), run.firstRow, run.endRow, 1, position - 1) + 1;
+        return row == run.endRow ? run.nextOffset : get(layout.batches(), row, 0);
+    }
+
+    /** The position of the last sampled entry appended before a time, or else of the first. */
+    long sampleBeforeTime(long millis) throws IOException {
+        int row = lastAtOrBelow(layout.times(), 0, layout.timeRows(), 0, millis - 1);
+        return row < 0 ? layout.from() : get(layout.times(), row, 1);
+    }
+
+    /** The append time of the last sampled entry that starts at or below a position, or else of the first. */
+    long timeAt(long position) throws IOException {
+        int row = lastAtOrBelow(layout.times(), 0, layout.timeRows(), 1, position);
+        return row < 0 ? layout.firstTime() : get(layout.times(), row, 0);
+    }
+
+    void forEachQueue(NextOffsets visitor) throws IOException {
+        Section directory = layout.directory();
+        for (int row = 0; row < directory.rows(); row++) {
+            visitor.accept(get(directory, row, 0), get(directory, row, 2));
+        }
+    }
+
+    /** The last row in a sorted range whose key is at most {@code key}, or {@code from - 1}. */
+    private int lastAtOrBelow(Section section, int from, int to, int column, long key) throws IOException {
+        int low = from;
+        int high = to;
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (get(section, middle, column) <= key) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low - 1;
+    }
+
+    private long get(Section section, int row, int column) throws IOException {
+        int number = section.firstPage() + row / PAGE_ROWS;
+        if (page == null || number != pageNumber) {
+            page = pages.get(number);
+            pageNumber = number;
+        }
+        return page.getLong((row % PAGE_ROWS) * ROW_BYTES + column * Long.BYTES);
+    }
+}

@@ -1,0 +1,11 @@
+package io.keelmq.store.index;
+
+import java.io.IOException;
+
+/** The log, as far as the index needs it. Any thread. */
+public interface IndexSource {
+    long startPosition();
+
+    /** Adds the entries and batches between two entry boundaries to an index. This may wait for the disk. */
+    void scan(long from, long to, MemoryIndex into) throws IOException;
+}

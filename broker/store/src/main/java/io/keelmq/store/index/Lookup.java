@@ -1,0 +1,13 @@
+package io.keelmq.store.index;
+
+/** The answer to a search for a queue's batches from some offset on. */
+public enum Lookup {
+    /** The list starts with the batch that holds the offset. It may stop short of the queue's end. */
+    FOUND,
+    /** Nothing is committed at this offset yet. */
+    AT_END,
+    /** Retention has dropped the offset. */
+    EXPIRED,
+    /** Answering could wait for the disk: see {@link BatchList#coldBefore()}. */
+    COLD
+}
