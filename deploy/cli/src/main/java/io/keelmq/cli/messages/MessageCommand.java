@@ -1,0 +1,86 @@
+package io.keelmq.cli.messages;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.keelmq.cli.terminal.ClientOptions;
+import io.keelmq.cli.terminal.CommandException;
+import io.keelmq.cli.terminal.Table;
+import io.keelmq.cli.terminal.Terminal;
+import io.keelmq.cli.terminal.Words;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.QueueOffsets;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.proto.wire.Names;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "message", description = "Look up single messages.")
+public final class MessageCommand {
+    private final Terminal terminal;
+
+    public MessageCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Command(description = "Print the message at an offset.")
+    void get(
+            @Parameters(paramLabel = "TOPIC") String topic,
+            @Option(names = "--queue", paramLabel = "N", required = true, description = "From 0.") int queue,
+            @Option(names = "--offset", paramLabel = "N", required = true, description = "From 0.") long offset,
+            @Option(names = "--json", description = "Print an object, not just the body.") boolean json,
+            @Mixin ClientOptions client)
+            throws IOException {
+        try (KeelClient keel = client.connect()) {
+            ReceivedMessage message = keel.admin()
+                    .getMessage(topic, queue, offset)
+                    .orElseThrow(() -> missing(topic, keel.admin().offsets(topic).get(queue), offset));
+            new MessagePrinter(terminal.out()).print(message, json);
+        }
+    }
+
+    @Command(description = "Find the messages with a key that were stored within a range of time.")
+    void find(
+            @Parameters(paramLabel = "TOPIC") String topic,
+            @Option(names = "--key", paramLabel = "KEY", required = true, description = "The whole key.") String key,
+            @Option(
+                            names = "--from",
+                            paramLabel = "TIME",
+                            defaultValue = "1970-01-01T00:00Z",
+                            description = "Default: the earliest message.")
+                    Instant from,
+            @Option(names = "--to", paramLabel = "TIME", defaultValue = "9999-01-01T00:00Z", description = "Default: the latest.")
+                    Instant to,
+            @Option(names = "--max", paramLabel = "N", defaultValue = "100", description = "Default: 100.") int max,
+            @Option(names = "--json", description = "Print an object for each message.") boolean json,
+            @Mixin ClientOptions client)
+            throws IOException {
+        try (KeelClient keel = client.connect()) {
+            List<ReceivedMessage> found = keel.admin().findMessages(topic, key.getBytes(UTF_8), from, to, max);
+            if (json) {
+                MessagePrinter printer = new MessagePrinter(terminal.out());
+                for (ReceivedMessage message : found) {
+                    printer.print(message, true);
+                }
+            } else if (!found.isEmpty()) {
+                Table table = new Table("QUEUE", "OFFSET", "SENT", "TAG", "BODY");
+                found.forEach(it -> table.row(it.queue(), it.offset(), it.timestamp(), it.tag(), Words.excerpt(it.bodyText())));
+                table.print(terminal);
+            }
+            terminal.say("Found " + Words.count(found.size(), "message") + " with the key " + Names.quote(key)
+                    + (found.size() == max ? "; raise --max for more." : "."));
+        }
+    }
+
+    private static CommandException missing(String topic, QueueOffsets queue, long offset) {
+        String holds = queue.earliest() == queue.end()
+                ? "it is empty"
+                : "it holds offsets " + queue.earliest() + " to " + (queue.end() - 1);
+        return new CommandException(
+                "queue " + queue.queue() + " of " + topic + " has no message at offset " + offset + ": " + holds);
+    }
+}

@@ -1,0 +1,148 @@
+package io.keelmq.cli.messages;
+
+import io.keelmq.cli.terminal.ClientOptions;
+import io.keelmq.cli.terminal.CommandException;
+import io.keelmq.cli.terminal.Terminal;
+import io.keelmq.cli.terminal.Words;
+import io.keelmq.client.Compression;
+import io.keelmq.client.Durability;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.Message;
+import io.keelmq.client.Producer;
+import io.keelmq.proto.wire.Limits;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "produce", description = "Send each line of a file, or of standard input, as a message.")
+public final class ProduceCommand implements Callable<Integer> {
+    enum Format {
+        LINES,
+        JSONL
+    }
+
+    /** JSON may spend six bytes on one of the message's. */
+    private static final int MAX_JSON_LINE_BYTES = 7 * Limits.MAX_MESSAGE_BYTES;
+
+    private final Terminal terminal;
+
+    @Parameters(index = "0", paramLabel = "TOPIC")
+    private String topic = "";
+
+    @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "Default: standard input.")
+    private Path file = Path.of("-");
+
+    @Option(names = "--key", paramLabel = "KEY", description = "One key keeps the messages in one queue, in order.")
+    private @Nullable String key;
+
+    @Option(names = "--tag", paramLabel = "TAG", description = "A label that consumers can filter by.")
+    private @Nullable String tag;
+
+    @Option(names = "--header", paramLabel = "NAME=VALUE", description = "A header for every message.")
+    private Map<String, String> headers = new LinkedHashMap<>();
+
+    @Option(names = "--durability", paramLabel = "memory|safe|disk", description = "Default: safe.")
+    private Durability durability = Durability.SAFE;
+
+    @Option(names = "--compression", paramLabel = "none|lz4|zstd", description = "Default: none.")
+    private Compression compression = Compression.NONE;
+
+    @Option(
+            names = "--format",
+            paramLabel = "lines|jsonl",
+            description = "A line is a body (the default), or an object as 'consume --json' prints it.")
+    private Format format = Format.LINES;
+
+    @Option(names = "--exact", description = "Keep a byte order mark, and the CR of each CRLF.")
+    private boolean exact;
+
+    @Option(names = "--skip-empty", description = "Skip empty lines, which are otherwise empty messages.")
+    private boolean skipEmpty;
+
+    @Mixin
+    private final ClientOptions client = new ClientOptions();
+
+    public ProduceCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        Acknowledgements sends = new Acknowledgements();
+        try (InputStream input = open();
+                KeelClient keel = client.connect()) {
+            int queues = keel.admin().describeTopic(topic).queues();
+            try (Producer producer = client.producer(keel)
+                    .durability(durability)
+                    .compression(compression)
+                    .build()) {
+                sendLines(input, queues, producer, sends);
+            } catch (CommandException badLine) {
+                sends.requireAll();
+                throw new CommandException(badLine.getMessage() + " (" + sends + ")", badLine);
+            }
+        }
+        sends.requireAll();
+        terminal.say("Sent " + Words.count(sends.acknowledged(), "message") + " to " + topic + ".");
+        return 0;
+    }
+
+    private InputStream open() throws IOException {
+        if (file.toString().equals("-")) {
+            return terminal.in();
+        }
+        if (Files.isDirectory(file)) {
+            throw new CommandException(file + " is a directory; give a file");
+        }
+        return Files.newInputStream(file);
+    }
+
+    private void sendLines(InputStream input, int queues, Producer producer, Acknowledgements sends) throws IOException {
+        boolean json = format == Format.JSONL;
+        LineReader lines = new LineReader(input, json ? MAX_JSON_LINE_BYTES : Limits.MAX_MESSAGE_BYTES, exact);
+        for (byte[] line; !sends.anyFailed() && (line = lines.next()) != null; ) {
+            if (json ? isBlank(line) : skipEmpty && line.length == 0) {
+                continue;
+            }
+            Message.Builder defaults = defaults();
+            try {
+                Message message = json
+                        ? JsonLineParser.parse(line, defaults, queues)
+                        : defaults.body(line).build();
+                sends.track(lines.lineNumber(), producer.send(message));
+            } catch (IllegalArgumentException e) {
+                throw new CommandException("line " + lines.lineNumber() + ": " + e.getMessage(), e);
+            }
+        }
+    }
+
+    private Message.Builder defaults() {
+        Message.Builder message = Message.to(topic);
+        if (key != null) {
+            message.key(key);
+        }
+        if (tag != null) {
+            message.tag(tag);
+        }
+        headers.forEach(message::header);
+        return message;
+    }
+
+    private static boolean isBlank(byte[] line) {
+        for (byte character : line) {
+            if (character != ' ' && character != '\t' && character != '\r') {
+                return false;
+            }
+        }
+        return true;
+    }
+}

@@ -1,0 +1,53 @@
+package io.keelmq.cli.terminal;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.encoder.PatternLayoutEncoder;
+import ch.qos.logback.classic.spi.Configurator;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.ConsoleAppender;
+import ch.qos.logback.core.spi.ContextAwareBase;
+
+/**
+ * Sends the log to standard error. This is code rather than XML because parsing XML would slow every command's start.
+ * {@code -Dlogback.configurationFile=FILE} replaces it.
+ */
+public final class Logging extends ContextAwareBase implements Configurator {
+    private static final String PATTERN = "%d{yyyy-MM-dd'T'HH:mm:ss.SSSX,UTC} %-5level %logger{0}: %msg%n";
+
+    private static volatile Level level = Level.INFO;
+
+    /** Sets how much KeelMQ's own classes log. It counts only before the first logger is made. */
+    public static void setLevel(Level ownLevel) {
+        level = ownLevel;
+    }
+
+    @Override
+    public ExecutionStatus configure(LoggerContext context) {
+        if (System.getProperty("logback.configurationFile") != null) {
+            return ExecutionStatus.INVOKE_NEXT_IF_ANY;
+        }
+        PatternLayoutEncoder encoder = new PatternLayoutEncoder();
+        encoder.setContext(context);
+        encoder.setPattern(PATTERN);
+        encoder.start();
+
+        ConsoleAppender<ILoggingEvent> appender = new ConsoleAppender<>();
+        appender.setContext(context);
+        appender.setTarget("System.err");
+        appender.setEncoder(encoder);
+        appender.start();
+
+        Logger root = context.getLogger(Logger.ROOT_LOGGER_NAME);
+        root.addAppender(appender);
+        root.setLevel(level.isGreaterOrEqual(Level.WARN) ? level : Level.WARN);
+        context.getLogger("io.keelmq").setLevel(level);
+
+        // These print a stack trace for every reconnection, which the nameserver reports in a line of its own.
+        Level zookeeper = level.isGreaterOrEqual(Level.INFO) ? Level.ERROR : Level.INFO;
+        context.getLogger("org.apache.zookeeper").setLevel(zookeeper);
+        context.getLogger("org.apache.curator").setLevel(zookeeper);
+        return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
+    }
+}
