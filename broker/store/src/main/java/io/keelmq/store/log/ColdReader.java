@@ -34,6 +34,20 @@ final class ColdReader {
 
     /** Reads the whole, verified entries of one segment that fit, and returns their length. */
     int readEntries(long position, ByteBuffer into) throws IOException {
+        int cuts = segments.cutCount();
+        try {
+            return readVerified(position, into);
+        } catch (LogDamagedException finding) {
+            throw unlessCut(finding, cuts);
+        }
+    }
+
+    /** Bytes that a truncation changed under a reader are gone, not damaged. */
+    IOException unlessCut(LogDamagedException finding, int cutsBefore) {
+        return segments.wasCutSince(cutsBefore) ? segments.gone(finding.position(), finding.position() + 1) : finding;
+    }
+
+    private int readVerified(long position, ByteBuffer into) throws IOException {
         Segment segment = segments.require(position);
         ByteBuffer window = into.slice(into.position(), Math.clamp(segment.end() - position, 0, into.remaining()));
         read(position, window);
@@ -53,9 +67,14 @@ final class ColdReader {
     /** The header of the entry at a position. */
     ByteBuffer header(long position) throws IOException {
         ByteBuffer header = ByteBuffer.allocate(Entry.HEADER_BYTES);
-        read(position, header);
-        checkHeader(segments.require(position), header, 0, position);
-        return header;
+        int cuts = segments.cutCount();
+        try {
+            read(position, header);
+            checkHeader(segments.require(position), header, 0, position);
+            return header;
+        } catch (LogDamagedException finding) {
+            throw unlessCut(finding, cuts);
+        }
     }
 
     /** The intact entry that ends at a position, or null if there is none. */
@@ -129,12 +148,12 @@ final class ColdReader {
                         ? Long.MAX_VALUE
                         : Math.max(0, segments.hotStart() - segment.start());
                 files.read(file, position - segment.start(), into.position(mark), keepFrom);
-                if (cuts == segments.cutCount()) {
+                if (!segments.wasCutSince(cuts)) {
                     return;
                 }
             } catch (NoSuchFileException | EOFException e) {
                 boolean overtaken =
-                        cuts != segments.cutCount() || position < segments.start() || segment.hasLeft(file);
+                        segments.wasCutSince(cuts) || position < segments.start() || segment.hasLeft(file);
                 if (!overtaken) {
                     throw new LogDamagedException(file, position, "the file is missing or too short");
                 }

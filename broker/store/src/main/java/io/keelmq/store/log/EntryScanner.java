@@ -15,6 +15,7 @@ public final class EntryScanner implements AutoCloseable {
     private final Segments segments;
     private final ColdReader reader;
     private final long to;
+    private final int cutsAtStart;
 
     private Arena arena = Arena.ofConfined();
     private ByteBuffer window = ByteBuffer.allocate(0);
@@ -31,6 +32,7 @@ public final class EntryScanner implements AutoCloseable {
         this.windowPosition = from;
         this.next = from;
         this.to = to;
+        this.cutsAtStart = segments.cutCount();
     }
 
     /**
@@ -42,19 +44,11 @@ public final class EntryScanner implements AutoCloseable {
         if (next >= to) {
             return false;
         }
-        Segment segment = segments.require(next);
-        if (segment.end() - next < Entry.MIN_BYTES) {
-            throw new LogDamagedException(segment.file(), next, "the segment ends within an entry");
+        try {
+            advance();
+        } catch (LogDamagedException finding) {
+            throw reader.unlessCut(finding, cutsAtStart);
         }
-        load(segment, Entry.HEADER_BYTES);
-        int length = ColdReader.checkHeader(segment, window, at, next);
-        load(segment, length);
-        ColdReader.checkBody(segment, window, at);
-        if (linked && Entry.previousCrc(window, at) != lastCrc) {
-            throw new LogDamagedException(segment.file(), next, "the entry does not follow the one before it");
-        }
-        follow(Entry.crc(window, at));
-        next += length;
         return true;
     }
 
@@ -108,6 +102,22 @@ public final class EntryScanner implements AutoCloseable {
         while (more) {
             more = next();
         }
+    }
+
+    private void advance() throws IOException {
+        Segment segment = segments.require(next);
+        if (segment.end() - next < Entry.MIN_BYTES) {
+            throw new LogDamagedException(segment.file(), next, "the segment ends within an entry");
+        }
+        load(segment, Entry.HEADER_BYTES);
+        int length = ColdReader.checkHeader(segment, window, at, next);
+        load(segment, length);
+        ColdReader.checkBody(segment, window, at);
+        if (linked && Entry.previousCrc(window, at) != lastCrc) {
+            throw new LogDamagedException(segment.file(), next, "the entry does not follow the one before it");
+        }
+        follow(Entry.crc(window, at));
+        next += length;
     }
 
     /** Makes the window hold {@code bytes} from the next position. Reads grow, so that a short scan stays cheap. */

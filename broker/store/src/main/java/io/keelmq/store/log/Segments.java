@@ -111,6 +111,7 @@ final class Segments {
     List<Segment> removeFrom(long position) {
         List<Segment> snapshot = all;
         int kept = floorIndex(snapshot, position - 1) + 1;
+        cuts.incrementAndGet();
         end = position;
         hotStart = Math.min(hotStart, position);
         all = List.copyOf(snapshot.subList(0, kept));
@@ -128,9 +129,14 @@ final class Segments {
         hotStart = position;
     }
 
-    /** Changes after positions are cut and before their bytes are: a read that saw no change read no cut bytes. */
+    /** Odd while positions are being cut. Their bytes are cleared only after that. */
     int cutCount() {
         return cuts.get();
+    }
+
+    /** Whether a read that began at this count may have met a truncation. */
+    boolean wasCutSince(int count) {
+        return count % 2 != 0 || count != cuts.get();
     }
 
     private static int floorIndex(List<Segment> segments, long position) {
