@@ -1,0 +1,95 @@
+package io.keelmq.broker.read;
+
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.wire.ProblemException;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The only threads of the read path that may wait for the disk. Tasks run in the order they fall due. Each is short,
+ * and each caller has only a few outstanding, which both bounds the pool's queue and shares it fairly.
+ */
+final class ColdPool implements AutoCloseable {
+    interface Step {
+        /** Does one item, and says whether to go on. */
+        boolean run(int index) throws IOException;
+    }
+
+    private static final Logger LOG = LoggerFactory.getLogger(ColdPool.class);
+    private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+    private final ScheduledThreadPoolExecutor threads;
+
+    ColdPool(int threadCount) {
+        this.threads = new ScheduledThreadPoolExecutor(
+                threadCount, Thread.ofPlatform().name("keelmq-cold-", 0).daemon().factory());
+        threads.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+    }
+
+    <T> CompletableFuture<T> submit(Callable<T> task) {
+        return submitAfter(0, task);
+    }
+
+    <T> CompletableFuture<T> submitAfter(long delayNanos, Callable<T> task) {
+        CompletableFuture<T> result = new CompletableFuture<>();
+        run(delayNanos, result, () -> result.complete(task.call()));
+        return result;
+    }
+
+    /** Runs a long loop in slices, letting other tasks in between them. */
+    CompletableFuture<@Nullable Void> forEach(int count, Step step) {
+        CompletableFuture<@Nullable Void> result = new CompletableFuture<>();
+        runSlice(0, count, step, result);
+        return result;
+    }
+
+    /** Never interrupts: that would close a file channel which others share. */
+    @Override
+    public void close() {
+        threads.shutdown();
+        try {
+            if (!threads.awaitTermination(5, TimeUnit.SECONDS)) {
+                LOG.warn("A cold read is still waiting for the disk after 5 s; stopping without it");
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void runSlice(int from, int count, Step step, CompletableFuture<@Nullable Void> result) {
+        run(0, result, () -> {
+            long startNanos = System.nanoTime();
+            for (int index = from; index < count && step.run(index); index++) {
+                if (System.nanoTime() - startNanos > SLICE_NANOS) {
+                    runSlice(index + 1, count, step, result);
+                    return false;
+                }
+            }
+            return result.complete(null);
+        });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // Every failure goes to the result.
+    private void run(long delayNanos, CompletableFuture<?> result, Callable<Boolean> work) {
+        Runnable guarded = () -> {
+            try {
+                work.call();
+            } catch (Throwable failure) {
+                result.completeExceptionally(failure);
+            }
+        };
+        try {
+            threads.schedule(guarded, delayNanos, TimeUnit.NANOSECONDS);
+        } catch (RejectedExecutionException e) {
+            result.completeExceptionally(
+                    ProblemException.retriable(ProblemCode.UNAVAILABLE, "the broker is stopping; try again"));
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package io.keelmq.broker.read;
+
+import io.keelmq.broker.read.Cursor.State;
+import io.keelmq.broker.read.Stops.Cause;
+import io.keelmq.proto.data.Response;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.function.Consumer;
+import org.agrona.collections.Long2ObjectHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's cursors, and the line in which those that may have data wait their turn. */
+final class Cursors {
+    private final ReadLoop loop;
+    private final ReadMetrics metrics;
+    private final Long2ObjectHashMap<Cursor> byQueue = new Long2ObjectHashMap<>();
+    private final ArrayDeque<Cursor> ready = new ArrayDeque<>();
+    private final Stops stops = new Stops();
+    private long turnsTaken;
+
+    Cursors(ReadLoop loop, ReadMetrics metrics) {
+        this.loop = loop;
+        this.metrics = metrics;
+    }
+
+    int size() {
+        return byQueue.size();
+    }
+
+    @Nullable
+    Cursor get(long queue) {
+        return byQueue.get(queue);
+    }
+
+    /** A copy, so that the caller may drop cursors as it goes. */
+    List<Cursor> all() {
+        return List.copyOf(byQueue.values());
+    }
+
+    /** Replaces any cursor on the same queue. */
+    void add(Cursor cursor) {
+        remove(cursor.queue);
+        byQueue.put(cursor.queue, cursor);
+        loop.watch(cursor);
+    }
+
+    void remove(long queue) {
+        Cursor cursor = byQueue.remove(queue);
+        if (cursor != null) {
+            cursor.state = State.DROPPED;
+            cursor.plan = null;
+            loop.forget(cursor);
+        }
+    }
+
+    void stop(Cursor cursor, Cause cause) {
+        stop(cursor, cause, cursor.offset, 0);
+    }
+
+    /** Drops the cursor, and tells the client why at the next {@link #drainStops}. */
+    void stop(Cursor cursor, Cause cause, long offset, long lagBytes) {
+        if (!cursor.isDropped()) {
+            remove(cursor.queue);
+            stops.add(cause, cursor.queue, offset, lagBytes);
+            metrics.stopped(cause.reason());
+        }
+    }
+
+    void drainStops(Consumer<Response> sink) {
+        stops.drain(sink);
+    }
+
+    /** Puts the cursor at the back of the line. */
+    void makeReady(Cursor cursor) {
+        if (cursor.state != State.READY && !cursor.isDropped()) {
+            cursor.state = State.READY;
+            cursor.plan = null;
+            ready.add(cursor);
+        }
+    }
+
+    /** The cursor at the front of the line, idle from now unless the caller says otherwise; null if it was dropped. */
+    @Nullable
+    Cursor nextReady() {
+        Cursor cursor = ready.removeFirst();
+        turnsTaken++;
+        if (cursor.isDropped()) {
+            return null;
+        }
+        cursor.state = State.IDLE;
+        return cursor;
+    }
+
+    int readyCount() {
+        return ready.size();
+    }
+
+    /** Names the present end of the line, for {@link #hasServed}. */
+    long ticket() {
+        return turnsTaken + ready.size();
+    }
+
+    boolean hasServed(long ticket) {
+        return turnsTaken >= ticket;
+    }
+
+    void forgetDropped() {
+        int before = ready.size();
+        ready.removeIf(Cursor::isDropped);
+        turnsTaken += before - ready.size();
+    }
+}

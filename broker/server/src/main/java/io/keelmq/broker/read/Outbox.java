@@ -1,0 +1,104 @@
+package io.keelmq.broker.read;
+
+import io.keelmq.proto.data.Delivery;
+import io.keelmq.proto.data.Response;
+import io.keelmq.proto.wire.Frames;
+import io.keelmq.store.log.Lease;
+import io.netty.channel.Channel;
+import io.netty.util.ReferenceCounted;
+import java.util.List;
+
+/** What one connection may still be sent, and what it has been sent but its socket has not yet taken. */
+final class Outbox {
+    /** Netty counts a file region as zero bytes, so its own writability is not enough. */
+    private static final long MAX_UNSENT_BYTES = 1024 * 1024;
+
+    private static final long MAX_CREDIT = Long.MAX_VALUE / 2;
+    private static final Response PLAIN =
+            Response.newBuilder().setDelivery(Delivery.getDefaultInstance()).build();
+
+    private final Channel channel;
+    private final Runnable onRoom;
+    private long credit;
+    private long unsentBytes;
+    private long lastProgressNanos;
+    private boolean unflushed;
+
+    Outbox(Channel channel, Runnable onRoom) {
+        this.channel = channel;
+        this.onRoom = onRoom;
+    }
+
+    void grant(long bytes) {
+        credit = Math.min(credit + (bytes < 0 ? MAX_CREDIT : Math.min(bytes, MAX_CREDIT)), MAX_CREDIT);
+    }
+
+    long credit() {
+        return credit;
+    }
+
+    boolean hasRoom() {
+        return credit > 0 && unsentBytes < MAX_UNSENT_BYTES && channel.isWritable();
+    }
+
+    boolean hasUnsent() {
+        return unsentBytes > 0;
+    }
+
+    /** For how long the socket has failed to take the oldest delivery. */
+    long stalledNanos(long nowNanos) {
+        return unsentBytes == 0 ? 0 : nowNanos - lastProgressNanos;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void write(Response response) {
+        channel.write(Frames.encode(channel.alloc(), response), channel.voidPromise());
+        unflushed = true;
+    }
+
+    /**
+     * Writes one delivery. The kernel reads the pieces by their addresses, so the leases under them are kept until the
+     * last piece has left or failed.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void deliver(Delivery skips, List<ReferenceCounted> pieces, int bodyBytes, List<Lease> leases) {
+        Response header = skips.getSkippedQueuesCount() == 0
+                ? PLAIN
+                : Response.newBuilder().setDelivery(skips).build();
+        if (unsentBytes == 0) {
+            lastProgressNanos = System.nanoTime();
+        }
+        credit -= bodyBytes;
+        unsentBytes += bodyBytes;
+        unflushed = true;
+        ReferenceCounted last = Frames.head(channel.alloc(), header, bodyBytes);
+        for (ReferenceCounted piece : pieces) {
+            channel.write(last, channel.voidPromise());
+            last = piece;
+        }
+        channel.write(last).addListener(written -> {
+            leases.forEach(Lease::close);
+            onWritten(bodyBytes, written.isSuccess());
+        });
+    }
+
+    void flush() {
+        if (unflushed) {
+            unflushed = false;
+            channel.flush();
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void onWritten(int bodyBytes, boolean succeeded) {
+        boolean wasFull = unsentBytes >= MAX_UNSENT_BYTES;
+        unsentBytes -= bodyBytes;
+        lastProgressNanos = System.nanoTime();
+        if (!succeeded) {
+            // Part of a frame may have left, so nothing more can follow it.
+            channel.close();
+        } else if (wasFull) {
+            onRoom.run();
+        }
+    }
+}

@@ -1,0 +1,22 @@
+package io.keelmq.broker.read;
+
+import io.keelmq.store.StoreReader;
+import java.time.Duration;
+
+/** The parts that all sessions share. Each may be used from any thread. */
+record ReadPath(
+        StoreReader store,
+        ReadContext context,
+        ColdPool pool,
+        ReadMetrics metrics,
+        Throttle masterThrottle,
+        Throttle slaveThrottle,
+        Duration stallTimeout) {
+
+    /** Ranges of this size and more cost less by {@code sendfile}, and smaller ones in a gathering write. */
+    static final int SENDFILE_BYTES = 32 * 1024;
+
+    long hotWindowStart() {
+        return store.endPosition() - store.hotWindow();
+    }
+}
