@@ -102,6 +102,11 @@ public final class BatchReader {
         return baseOffset + index;
     }
 
+    /** The size of key, body and headers, with their lengths. */
+    public int messageBytes() {
+        return limit - keyAt;
+    }
+
     public long timestampMillis() {
         return timestamp;
     }

@@ -73,9 +73,12 @@ public final class BatchRecord {
 
     /** Whether these bytes are a stamped batch record, just as the broker stored it. */
     public static boolean isIntact(ByteBuffer buffer, int at) {
-        return isFramed(buffer, at)
-                && buffer.getInt(at + ENVELOPE_CRC) == crc(buffer, at + QUEUE_ID, at + ATTRIBUTES)
-                && hasValidBatchCrc(buffer, at);
+        return hasValidEnvelope(buffer, at) && hasValidBatchCrc(buffer, at);
+    }
+
+    /** Whether these bytes are a stamped batch record whose length, queue and offset can be trusted. */
+    public static boolean hasValidEnvelope(ByteBuffer buffer, int at) {
+        return isFramed(buffer, at) && buffer.getInt(at + ENVELOPE_CRC) == crc(buffer, at + QUEUE_ID, at + ATTRIBUTES);
     }
 
     public static long queueId(ByteBuffer buffer, int at) {

@@ -1,0 +1,161 @@
+package io.keelmq.client.internal.read;
+
+import io.keelmq.client.ClosedException;
+import io.keelmq.client.Start;
+import io.keelmq.client.UnavailableException;
+import io.keelmq.client.internal.cluster.BrokerConnection;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.control.BrokerRoute;
+import io.keelmq.proto.data.FindOffsets;
+import io.keelmq.proto.data.Offsets;
+import io.keelmq.proto.data.Request;
+import io.keelmq.proto.wire.ProblemException;
+import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks shards' masters about offsets, and keeps asking through a failover. It has its own connections, so that a commit
+ * never waits behind deliveries. It belongs to one event loop, where its futures complete.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+public final class Masters {
+    private static final long RETRY_MILLIS = 100;
+
+    private record Master(BrokerRoute broker, BrokerConnection connection) {}
+
+    private final Cluster cluster;
+    private final EventLoop loop;
+    private final Map<String, Master> masters = new HashMap<>();
+    private boolean closed;
+
+    Masters(Cluster cluster, EventLoop loop) {
+        this.cluster = cluster;
+        this.loop = loop;
+    }
+
+    /** Sends a request that is safe to repeat. {@code action} completes "could not ...". */
+    public CompletableFuture<Offsets> ask(String shard, String action, Request.Builder request, Duration timeout) {
+        Question question = new Question(shard, request);
+        Future<?> timer = loop.schedule(
+                () -> question.answer.completeExceptionally(new UnavailableException(
+                        "could not " + action + " within " + Deadline.describe(timeout) + ": " + question.obstacle,
+                        true,
+                        null)),
+                timeout.toNanos(),
+                TimeUnit.NANOSECONDS);
+        question.answer.whenComplete((offsets, failure) -> timer.cancel(false));
+        question.attempt();
+        return question.answer;
+    }
+
+    /** Finds a place in each lane, a page at a time. */
+    public <L extends Lane> CompletableFuture<Void> findOffsets(
+            Collection<L> lanes, Start place, ObjLongConsumer<L> found) {
+        CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
+        for (List<L> page : Pages.byShard(lanes)) {
+            done = done.thenCompose(earlier -> findOffsets(page, place)).thenAccept(offsets -> {
+                for (int i = 0; i < page.size(); i++) {
+                    found.accept(page.get(i), offsets.getOffsets(i));
+                }
+            });
+        }
+        return done;
+    }
+
+    /** Leaves a deposed master, which may be frozen, so that its unanswered requests go to the new one. */
+    void routeChanged(String shard) {
+        Master known = masters.get(shard);
+        if (known != null && !isSame(known.broker(), cluster.routes().master(shard))) {
+            masters.remove(shard);
+            known.connection().close();
+        }
+    }
+
+    void close() {
+        closed = true;
+        List.copyOf(masters.values()).forEach(master -> master.connection().close());
+    }
+
+    private CompletableFuture<Offsets> findOffsets(List<? extends Lane> page, Start place) {
+        FindOffsets.Builder find = FindOffsets.newBuilder().setStart(StartPoints.of(place));
+        page.forEach(lane -> find.addQueues(lane.id()));
+        return ask(
+                page.get(0).shard(),
+                "find offsets in topic '" + page.get(0).queue().topic() + "'",
+                Request.newBuilder().setFindOffsets(find),
+                cluster.requestTimeout());
+    }
+
+    private CompletableFuture<BrokerConnection> connect(String shard) {
+        BrokerRoute broker = cluster.routes().master(shard);
+        if (broker == null) {
+            return CompletableFuture.failedFuture(ProblemException.retriable(
+                    ProblemCode.NOT_MASTER, cluster.routes().whyNoMaster(shard)));
+        }
+        Master master = masters.get(shard);
+        if (master == null || master.connection().isClosed()) {
+            master = new Master(broker, cluster.connect(broker.getAddress(), loop, new BrokerConnection.Listener() {}));
+            masters.put(shard, master);
+        }
+        return master.connection().ready();
+    }
+
+    private static boolean isSame(BrokerRoute known, @Nullable BrokerRoute now) {
+        return now != null
+                && now.getName().equals(known.getName())
+                && now.getAddress().equals(known.getAddress());
+    }
+
+    private final class Question {
+        final String shard;
+        final Request.Builder request;
+        final CompletableFuture<Offsets> answer = new CompletableFuture<>();
+        String obstacle;
+
+        Question(String shard, Request.Builder request) {
+            this.shard = shard;
+            this.request = request;
+            obstacle = "the master of shard '" + shard + "' did not answer";
+        }
+
+        void attempt() {
+            if (closed) {
+                answer.completeExceptionally(new ClosedException("the reader or consumer is closed"));
+            }
+            if (answer.isDone()) {
+                return;
+            }
+            connect(shard).thenCompose(master -> master.request(request)).whenComplete((response, failure) -> {
+                if (failure == null) {
+                    answer.complete(response.getOffsets());
+                } else {
+                    failed(Failures.problemOf(failure));
+                }
+            });
+        }
+
+        private void failed(Problem problem) {
+            obstacle = problem.getMessage();
+            if (closed) {
+                attempt();
+            } else if (problem.getRetriable()) {
+                loop.schedule(this::attempt, RETRY_MILLIS, TimeUnit.MILLISECONDS);
+            } else {
+                answer.completeExceptionally(Failures.of(problem));
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+package io.keelmq.client.internal.read;
+
+import io.keelmq.client.Reader;
+import io.keelmq.client.Start;
+import io.keelmq.client.TopicQueue;
+import io.keelmq.client.UnknownTopicException;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.RouteTable;
+import io.keelmq.client.internal.cluster.TopicRoute;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** A {@link Reader}: keeps a lane for each queue that it was asked for, as topics come, grow and go. */
+final class TopicReader extends Poller implements Reader {
+    private final Cluster cluster;
+    private final ReadConfig config;
+    private final Map<String, Set<Integer>> singleQueues = new HashMap<>();
+    /** By id, each as far as it has lanes. The event loop's alone. */
+    private final Map<Integer, TopicRoute> topics = new HashMap<>();
+
+    private final RouteTable.Listener routeListener = new RouteTable.Listener() {
+        @Override
+        public void topicChanged(TopicRoute topic) {
+            fetcher.execute(() -> follow(topic));
+        }
+
+        @Override
+        public void topicDeleted(TopicRoute topic) {
+            fetcher.execute(() -> forget(topic.id()));
+        }
+    };
+
+    TopicReader(Cluster cluster, ReadConfig config, Set<TopicQueue> queues) {
+        super(cluster, config);
+        this.cluster = cluster;
+        this.config = config;
+        queues.forEach(queue -> singleQueues
+                .computeIfAbsent(queue.topic(), topic -> new HashSet<>())
+                .add(queue.queue()));
+    }
+
+    /** Fixes where each present queue starts and ends, and begins to fetch. */
+    void start(Map<TopicQueue, Long> offsets) {
+        List<Lane> first = new ArrayList<>();
+        fetcher.run(() -> cluster.routes().topics().forEach(topic -> first.addAll(newLanes(topic))));
+        List<Lane> unknown = new ArrayList<>();
+        for (Lane lane : first) {
+            Long offset = offsets.get(lane.queue());
+            if (offset == null) {
+                unknown.add(lane);
+            } else {
+                lane.startAt(offset);
+            }
+        }
+        fetcher.await(() -> fetcher.masters().findOffsets(unknown, config.start(), Lane::startAt));
+        Start end = config.end();
+        if (end != null) {
+            fetcher.await(() -> fetcher.masters().findOffsets(first, end, Lane::endAt));
+        }
+        fetcher.run(() -> {
+            first.forEach(this::open);
+            cluster.routes().addListener(routeListener);
+            // The routes may have changed while the masters were being asked.
+            List.copyOf(topics.keySet()).stream()
+                    .filter(id -> cluster.routes().topic(id) == null)
+                    .forEach(this::forget);
+            cluster.routes().topics().forEach(this::follow);
+        });
+    }
+
+    @Override
+    public void seek(Start start) {
+        Map<Lane, Long> offsets = new HashMap<>();
+        fetcher.await(() -> fetcher.masters().findOffsets(List.copyOf(lanes.values()), start, offsets::put));
+        fetcher.run(() -> offsets.forEach(fetcher::seek));
+    }
+
+    @Override
+    public void close() {
+        if (stopPolling()) {
+            fetcher.execute(() -> {
+                cluster.routes().removeListener(routeListener);
+                fetcher.close();
+            });
+            cluster.release(this);
+        }
+    }
+
+    /** Queues made after the start are read from their beginning, but lie beyond any end. */
+    private void follow(TopicRoute topic) {
+        if (config.end() == null && cluster.routes().topic(topic.id()) != null) {
+            newLanes(topic).forEach(this::open);
+        }
+    }
+
+    private List<Lane> newLanes(TopicRoute topic) {
+        boolean whole = config.takesAllOf(topic.name());
+        Set<Integer> singles = singleQueues.getOrDefault(topic.name(), Set.of());
+        TopicRoute known = topics.get(topic.id());
+        int from = known == null ? 0 : known.queues();
+        if (from >= topic.queues() || (!whole && singles.isEmpty())) {
+            return List.of();
+        }
+        topics.put(topic.id(), topic);
+        return IntStream.range(from, topic.queues())
+                .filter(number -> whole || singles.contains(number))
+                .mapToObj(number -> new Lane(topic, number))
+                .toList();
+    }
+
+    private void open(Lane lane) {
+        fetcher.add(lane);
+        Lane ofDeletedTopic = lanes.put(lane.queue(), lane);
+        if (ofDeletedTopic != null) {
+            fetcher.remove(ofDeletedTopic);
+        }
+    }
+
+    private void forget(int topicId) {
+        TopicRoute topic = topics.remove(topicId);
+        if (topic == null) {
+            return;
+        }
+        for (int number = 0; number < topic.queues(); number++) {
+            Lane lane = lanes.get(new TopicQueue(topic.name(), number));
+            if (lane != null && lane.id() == topic.queueId(number)) {
+                lanes.remove(lane.queue());
+                fetcher.remove(lane);
+            }
+        }
+        if (config.topics().contains(topic.name()) || singleQueues.containsKey(topic.name())) {
+            failNextPoll(new UnknownTopicException("topic '" + topic.name() + "' was deleted while it was being read"));
+        }
+        wake();
+    }
+}
