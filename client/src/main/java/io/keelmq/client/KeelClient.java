@@ -6,6 +6,8 @@ import io.keelmq.client.internal.admin.ClusterAdmin;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Meters;
 import io.keelmq.client.internal.cluster.MicrometerMeters;
+import io.keelmq.client.internal.group.ConsumerBuilder;
+import io.keelmq.client.internal.read.ReaderBuilder;
 import io.keelmq.proto.wire.Address;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
@@ -59,12 +61,12 @@ public final class KeelClient implements AutoCloseable {
 
     /** Starts to build a reader, which belongs to no group. */
     public Reader.Builder reader() {
-        throw new UnsupportedOperationException("reading is not built yet");
+        return new ReaderBuilder(cluster);
     }
 
     /** Starts to build a member of this consumer group. */
     public Consumer.Builder consumer(String group) {
-        throw new UnsupportedOperationException("groups are not built yet");
+        return new ConsumerBuilder(this, cluster, group);
     }
 
     /** Closes all that this client made and that is still open, draining as their own {@code close} does. */

@@ -7,12 +7,15 @@ import java.util.Set;
  * A group member whose caller polls and commits. Nothing is committed otherwise, so whatever was polled and not
  * committed is delivered again to the queue's next owner.
  *
- * <p>Queues change hands only inside {@link #poll}: committing before each poll is enough for a rebalance to repeat no
- * message. A member that does not poll within {@link Consumer.Builder#drainTimeout} loses the queues it was asked for.
+ * <p>Once polling has begun, queues leave only inside {@link #poll}: committing before each poll is enough for a
+ * rebalance to repeat no message.
+ *
+ * <p>A member that does not poll within {@link Consumer.Builder#drainTimeout} loses the queues it was asked for.
  */
 public interface PollingConsumer extends MessageSource {
     /**
-     * Commits all that has been polled, and waits until that is durable.
+     * Commits all that has been polled, and waits until that is durable. A queue that turns out to have passed to
+     * another member is left out, and goes to {@link RebalanceListener#onLost}.
      *
      * @throws UnavailableException if a shard's master cannot be reached in time
      */

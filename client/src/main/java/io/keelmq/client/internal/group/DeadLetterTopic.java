@@ -1,0 +1,97 @@
+package io.keelmq.client.internal.group;
+
+import io.keelmq.client.ClosedException;
+import io.keelmq.client.DeadLetter;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.Message;
+import io.keelmq.client.Producer;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.TopicExistsException;
+import io.keelmq.client.UnknownTopicException;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.proto.wire.Names;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** A group's dead-letter topic, and a producer for it. Both are made when the first message needs them. */
+final class DeadLetterTopic {
+    private static final Duration SEND_TIMEOUT = Duration.ofSeconds(10);
+
+    private final KeelClient client;
+    private final String topic;
+    private @Nullable Producer producer;
+    private boolean closed;
+
+    DeadLetterTopic(KeelClient client, String group) {
+        this.client = client;
+        topic = Names.deadLetterTopic(group);
+    }
+
+    String name() {
+        return topic;
+    }
+
+    /** Returns once the copy is committed, and otherwise throws a {@link KeelException}. */
+    void store(ReceivedMessage message, String error) {
+        Message letter = letter(message, error);
+        try {
+            send(letter);
+        } catch (UnknownTopicException absent) {
+            try {
+                client.admin().createTopic(topic, 1);
+            } catch (TopicExistsException createdMeanwhile) {
+                // Another handler or member needed it too.
+            }
+            send(letter);
+        }
+    }
+
+    void close() {
+        Producer open;
+        synchronized (this) {
+            closed = true;
+            open = producer;
+        }
+        if (open != null) {
+            open.close();
+        }
+    }
+
+    private void send(Message letter) {
+        Deadline.after(SEND_TIMEOUT.multipliedBy(2)).await(producer().send(letter), "the master of " + topic);
+    }
+
+    private synchronized Producer producer() {
+        if (closed) {
+            throw new ClosedException("the consumer is closed");
+        }
+        if (producer == null) {
+            producer = client.producer().sendTimeout(SEND_TIMEOUT).build();
+        }
+        return producer;
+    }
+
+    private Message letter(ReceivedMessage message, String error) {
+        Message.Builder letter = Message.to(topic).body(message.body());
+        byte[] key = message.key();
+        if (key != null) {
+            letter.key(key);
+        }
+        String tag = message.tag();
+        if (tag != null && !tag.isEmpty()) {
+            letter.tag(tag);
+        }
+        message.headers().forEach((name, value) -> {
+            if (!name.startsWith(DeadLetter.HEADER_PREFIX)) {
+                letter.header(name, value);
+            }
+        });
+        return letter.header(DeadLetter.TOPIC_HEADER, message.topic())
+                .header(DeadLetter.QUEUE_HEADER, Integer.toString(message.queue()))
+                .header(DeadLetter.OFFSET_HEADER, Long.toString(message.offset()))
+                .header(DeadLetter.ATTEMPTS_HEADER, Integer.toString(message.attempt()))
+                .header(DeadLetter.ERROR_HEADER, error)
+                .build();
+    }
+}

@@ -1,0 +1,155 @@
+package io.keelmq.client.internal.group;
+
+import io.keelmq.client.Start;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.read.Lane;
+import io.keelmq.client.internal.read.Masters;
+import io.keelmq.client.internal.read.Pages;
+import io.keelmq.proto.base.StartPoint;
+import io.keelmq.proto.data.Claim;
+import io.keelmq.proto.data.Commit;
+import io.keelmq.proto.data.Offsets;
+import io.keelmq.proto.data.Request;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A member's claims and commits at the shards' masters. It belongs to the event loop. */
+@SuppressWarnings("FutureReturnValueIgnored")
+final class GroupOffsets {
+    private static final Logger LOG = LoggerFactory.getLogger(GroupOffsets.class);
+
+    private record ClaimKind(long token, StartPoint start) {}
+
+    private final Masters masters;
+    private final Membership membership;
+    private final GroupConfig config;
+    private final Duration timeout;
+    private final Consumer<List<OwnedQueue>> onFenced;
+    /** Queues that have moved since their last commit. Any thread adds to it. */
+    private final Set<OwnedQueue> moved = ConcurrentHashMap.newKeySet();
+    /** One background commit a shard at a time, so that a shard that is down neither piles them up nor holds others. */
+    private final Set<String> committingShards = new HashSet<>();
+
+    GroupOffsets(
+            Masters masters,
+            Membership membership,
+            GroupConfig config,
+            Duration timeout,
+            Consumer<List<OwnedQueue>> onFenced) {
+        this.masters = masters;
+        this.membership = membership;
+        this.config = config;
+        this.timeout = timeout;
+        this.onFenced = onFenced;
+    }
+
+    /** The queues, as lists that can each be claimed at once. */
+    static List<List<OwnedQueue>> claimPages(List<OwnedQueue> queues) {
+        return queues.stream()
+                .collect(Collectors.groupingBy(queue -> new ClaimKind(queue.token, queue.start)))
+                .values()
+                .stream()
+                .flatMap(alike -> Pages.byShard(alike).stream())
+                .toList();
+    }
+
+    /** Fences the queues' earlier owners, and sets where each starts and, if the member has an end, stops. */
+    CompletableFuture<Void> claim(List<OwnedQueue> page) {
+        OwnedQueue first = page.get(0);
+        Claim.Builder claim = Claim.newBuilder()
+                .setGroupId(membership.groupId())
+                .setToken(first.token)
+                .setStart(first.start);
+        page.forEach(queue -> claim.addQueues(queue.id()));
+        return ask(page, "claim queues", Request.newBuilder().setClaim(claim), timeout)
+                .thenCompose(offsets -> {
+                    for (int i = 0; i < page.size(); i++) {
+                        OwnedQueue queue = page.get(i);
+                        queue.committed = offsets.getOffsets(i);
+                        queue.done = queue.committed;
+                        queue.startAt(queue.committed);
+                    }
+                    Start end = config.reading().end();
+                    return end == null
+                            ? CompletableFuture.<Void>completedFuture(null)
+                            : masters.findOffsets(page, end, Lane::endAt);
+                });
+    }
+
+    /** Commits how far each queue is done, unless that is known to be committed. */
+    CompletableFuture<Void> commit(Collection<OwnedQueue> queues, Duration within) {
+        List<OwnedQueue> due = queues.stream()
+                .filter(queue -> !queue.lost && queue.done != queue.committed)
+                .toList();
+        return CompletableFuture.allOf(Pages.byShard(due).stream()
+                .map(page -> commitPage(page, within))
+                .toArray(CompletableFuture[]::new));
+    }
+
+    /** From any thread: has the queue included in the next {@link #commitMoved}. */
+    void moved(OwnedQueue queue) {
+        moved.add(queue);
+    }
+
+    void commitMoved() {
+        Map<String, List<OwnedQueue>> byShard = new HashMap<>();
+        for (Iterator<OwnedQueue> all = moved.iterator(); all.hasNext(); ) {
+            OwnedQueue queue = all.next();
+            if (queue.state == OwnedQueue.State.GONE) {
+                all.remove();
+            } else if (!committingShards.contains(queue.shard())) {
+                all.remove();
+                byShard.computeIfAbsent(queue.shard(), shard -> new ArrayList<>())
+                        .add(queue);
+            }
+        }
+        byShard.forEach((shard, queues) -> {
+            committingShards.add(shard);
+            commit(queues, timeout).whenComplete((done, failure) -> {
+                committingShards.remove(shard);
+                if (failure != null) {
+                    LOG.warn("Will commit again later: {}", Failures.of(failure).getMessage());
+                    moved.addAll(queues);
+                }
+            });
+        });
+    }
+
+    private CompletableFuture<Void> commitPage(List<OwnedQueue> page, Duration within) {
+        Commit.Builder commit = Commit.newBuilder().setGroupId(membership.groupId());
+        page.forEach(queue -> commit.addQueues(queue.id()).addOffsets(queue.done).addTokens(queue.token));
+        return ask(page, "commit offsets", Request.newBuilder().setCommit(commit), within)
+                .thenRun(() -> {
+                    for (int i = 0; i < page.size(); i++) {
+                        page.get(i).committed = commit.getOffsets(i);
+                    }
+                });
+    }
+
+    private CompletableFuture<Offsets> ask(
+            List<OwnedQueue> page, String action, Request.Builder request, Duration within) {
+        return masters.ask(page.get(0).shard(), action + " for group '" + config.group() + "'", request, within)
+                .thenApply(offsets -> {
+                    if (offsets.getFencedQueuesCount() > 0) {
+                        Set<Long> fenced = new HashSet<>(offsets.getFencedQueuesList());
+                        onFenced.accept(page.stream()
+                                .filter(queue -> fenced.contains(queue.id()))
+                                .toList());
+                    }
+                    return offsets;
+                });
+    }
+}

@@ -1,0 +1,303 @@
+package io.keelmq.client.internal.group;
+
+import io.keelmq.client.ClosedException;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.UnavailableException;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.group.OwnedQueue.State;
+import io.keelmq.client.internal.read.Fetcher;
+import io.keelmq.client.internal.read.Pages;
+import io.keelmq.client.internal.read.QueueMap;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.group.QueueRange;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes each of a member's queues through its {@link State states}. A queue is released only after its last turn has
+ * ended and been committed, and the next owner starts from that commit: so a rebalance repeats no message. Unless a
+ * method says otherwise, it is called on the fetcher's event loop.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+final class Member {
+    private static final Logger LOG = LoggerFactory.getLogger(Member.class);
+    private static final long TICK_MILLIS = 100;
+    private static final int TICKS_PER_COMMIT = 10;
+    private static final long RECLAIM_MILLIS = 1_000;
+    /** However short the drain timeout is, a last commit gets a fair chance. */
+    private static final Duration LEAST_COMMIT_TIME = Duration.ofSeconds(5);
+
+    final GroupOffsets offsets;
+
+    private final Cluster cluster;
+    private final GroupConfig config;
+    private final Fetcher fetcher;
+    private final Workload workload;
+    private final Membership membership;
+    /** Each queue under the newest token that the nameserver gave this member. */
+    private final QueueMap<OwnedQueue> holdings = new QueueMap<>();
+    /** Those that are draining or committing, whether or not a newer token has replaced them in the holdings. */
+    private final QueueMap<OwnedQueue> outgoing = new QueueMap<>();
+    /** By deadline. */
+    private final Set<OwnedQueue> draining = new LinkedHashSet<>();
+
+    private final CompletableFuture<Void> started = new CompletableFuture<>();
+    private final CompletableFuture<Void> emptied = new CompletableFuture<>();
+    private @Nullable CompletableFuture<Void> left;
+    private @Nullable Future<?> ticker;
+    private boolean settled;
+    private int claimsUnderWay;
+    private long ticks;
+
+    /** Any thread may create one. */
+    Member(Cluster cluster, GroupConfig config, Fetcher fetcher, Workload workload) {
+        this.cluster = cluster;
+        this.config = config;
+        this.fetcher = fetcher;
+        this.workload = workload;
+        membership = new Membership(cluster, fetcher, config, this, workload);
+        offsets = new GroupOffsets(fetcher.masters(), membership, config, cluster.requestTimeout(), this::fenced);
+    }
+
+    /** From an application thread. Returns once the member's first share of the queues is claimed. */
+    void joinAndWait() {
+        fetcher.await(() -> {
+            Duration timeout = cluster.requestTimeout();
+            Future<?> timer = fetcher.loop().schedule(this::giveUpStarting, timeout.toNanos(), TimeUnit.NANOSECONDS);
+            ticker = fetcher.loop().scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+            membership.open();
+            return started.whenComplete((done, failure) -> timer.cancel(false));
+        });
+    }
+
+    /** Drains and commits every queue, leaves the group and closes the fetcher. It always completes normally. */
+    CompletableFuture<Void> leave() {
+        if (left == null) {
+            started.completeExceptionally(new ClosedException("the consumer was closed while it started"));
+            left = emptied.thenCompose(done -> membership.leave()).thenRun(() -> {
+                if (ticker != null) {
+                    ticker.cancel(false);
+                }
+                fetcher.close();
+            });
+            retire(holdings.values(), false);
+        }
+        return left;
+    }
+
+    List<OwnedQueue> held() {
+        return holdings.values();
+    }
+
+    void assign(List<OwnedQueue> queues) {
+        if (left != null) {
+            return;
+        }
+        List<OwnedQueue> replaced = new ArrayList<>();
+        List<OwnedQueue> added = new ArrayList<>();
+        for (OwnedQueue queue : queues) {
+            OwnedQueue earlier = holdings.get(queue.id());
+            if (earlier == null || earlier.token != queue.token) {
+                holdings.put(queue.id(), queue);
+                added.add(queue);
+                if (earlier != null) {
+                    replaced.add(earlier);
+                }
+            }
+        }
+        retire(replaced, true);
+        claimWaiting(added);
+    }
+
+    void revoke(List<QueueRange> ranges) {
+        List<OwnedQueue> queues = new ArrayList<>();
+        List<OwnedQueue> deleted = new ArrayList<>();
+        for (QueueRange range : ranges) {
+            boolean exists = cluster.routes().topic(range.getTopicId()) != null;
+            for (int i = 0; i < range.getCount(); i++) {
+                OwnedQueue queue = holdings.get(QueueId.of(range.getTopicId(), range.getFirstQueue() + i));
+                if (queue != null && queue.token == range.getToken()) {
+                    (exists ? queues : deleted).add(queue);
+                }
+            }
+        }
+        retire(queues, false);
+        retire(deleted, true);
+    }
+
+    void settled() {
+        settled = true;
+        noteProgress();
+    }
+
+    void expelled(KeelException cause) {
+        retire(holdings.values(), true);
+        if (!started.completeExceptionally(cause)) {
+            LOG.error("This member of group {} has stopped: {}", config.group(), cause.getMessage());
+            workload.expelled(cause);
+        }
+    }
+
+    /** From any thread: nothing is at work on these revoked queues any more. Saying so twice is harmless. */
+    void drained(List<OwnedQueue> queues) {
+        if (!queues.isEmpty()) {
+            fetcher.execute(() -> commitAndRelease(queues));
+        }
+    }
+
+    private void claimWaiting(List<OwnedQueue> queues) {
+        List<OwnedQueue> free = queues.stream()
+                .filter(queue -> queue.state == State.WAITING && outgoing.get(queue.id()) == null)
+                .toList();
+        free.forEach(queue -> queue.state = State.CLAIMING);
+        for (List<OwnedQueue> page : GroupOffsets.claimPages(free)) {
+            claimsUnderWay++;
+            claim(page);
+        }
+    }
+
+    private void claim(List<OwnedQueue> page) {
+        offsets.claim(page).whenComplete((done, failure) -> {
+            List<OwnedQueue> wanted = inState(page, State.CLAIMING);
+            if (failure != null && !wanted.isEmpty()) {
+                LOG.warn("Will claim again: {}", Failures.of(failure).getMessage());
+                fetcher.loop().schedule(() -> claim(wanted), RECLAIM_MILLIS, TimeUnit.MILLISECONDS);
+                return;
+            }
+            wanted.forEach(queue -> queue.state = State.ACTIVE);
+            if (!wanted.isEmpty()) {
+                LOG.debug("Group {} gave this member {} more queue(s)", config.group(), wanted.size());
+                workload.assigned(wanted);
+                wanted.forEach(fetcher::add);
+            }
+            claimsUnderWay--;
+            noteProgress();
+        });
+    }
+
+    private void fenced(List<OwnedQueue> queues) {
+        LOG.warn(
+                "Another member of group {} has taken {} queue(s), such as {}; it repeats what was not committed here",
+                config.group(),
+                queues.size(),
+                queues.get(0).queue());
+        retire(queues, true);
+    }
+
+    private void retire(List<OwnedQueue> queues, boolean lost) {
+        List<OwnedQueue> unused = new ArrayList<>();
+        List<OwnedQueue> active = new ArrayList<>();
+        long deadlineNanos = System.nanoTime() + config.drainTimeout().toNanos();
+        for (OwnedQueue queue : queues) {
+            if (lost) {
+                queue.lost = true;
+            }
+            if (queue.state == State.WAITING || queue.state == State.CLAIMING) {
+                unused.add(queue);
+            } else if (queue.state == State.ACTIVE) {
+                queue.state = State.DRAINING;
+                queue.drainDeadlineNanos = deadlineNanos;
+                outgoing.put(queue.id(), queue);
+                draining.add(queue);
+                fetcher.remove(queue);
+                active.add(queue);
+            }
+        }
+        if (!active.isEmpty()) {
+            workload.revoked(active);
+        }
+        release(unused);
+    }
+
+    private void commitAndRelease(List<OwnedQueue> drained) {
+        List<OwnedQueue> queues = inState(drained, State.DRAINING);
+        for (OwnedQueue queue : queues) {
+            queue.state = State.COMMITTING;
+            draining.remove(queue);
+        }
+        Duration within = Collections.max(List.of(config.drainTimeout(), LEAST_COMMIT_TIME));
+        for (List<OwnedQueue> page : Pages.byShard(queues)) {
+            offsets.commit(page, within).whenComplete((done, failure) -> {
+                if (failure != null) {
+                    LOG.warn("The next owner will repeat some messages: {}", Failures.of(failure).getMessage());
+                }
+                release(page);
+            });
+        }
+    }
+
+    private void release(List<OwnedQueue> queues) {
+        List<OwnedQueue> successors = new ArrayList<>();
+        for (OwnedQueue queue : queues) {
+            queue.state = State.GONE;
+            outgoing.remove(queue.id(), queue);
+            holdings.remove(queue.id(), queue);
+            OwnedQueue successor = holdings.get(queue.id());
+            if (successor != null) {
+                successors.add(successor);
+            }
+        }
+        // A leaving member releases all at once, or the nameserver would hand the queues straight back.
+        if (left == null) {
+            membership.release(queues);
+            claimWaiting(successors);
+        }
+        noteProgress();
+    }
+
+    private void noteProgress() {
+        if (settled && claimsUnderWay == 0) {
+            started.complete(null);
+        }
+        if (left != null && holdings.isEmpty() && outgoing.isEmpty()) {
+            emptied.complete(null);
+        }
+    }
+
+    private void giveUpStarting() {
+        String obstacle = holdings.values().stream()
+                .filter(queue -> queue.state == State.CLAIMING)
+                .findAny()
+                .map(queue -> "no master of shard '" + queue.shard() + "' accepted its claim")
+                .orElse(membership.obstacle());
+        started.completeExceptionally(new UnavailableException("could not start in group '" + config.group()
+                + "' within " + Deadline.describe(cluster.requestTimeout()) + ": " + obstacle));
+    }
+
+    private void tick() {
+        long nowNanos = System.nanoTime();
+        workload.tick(nowNanos);
+        List<OwnedQueue> overdue = draining.stream()
+                .takeWhile(queue -> nowNanos - queue.drainDeadlineNanos >= 0)
+                .toList();
+        if (!overdue.isEmpty()) {
+            LOG.warn(
+                    "Giving up {} queue(s) of group {}, such as {}, which did not drain within {}",
+                    overdue.size(),
+                    config.group(),
+                    overdue.get(0).queue(),
+                    Deadline.describe(config.drainTimeout()));
+            workload.abandoned(overdue);
+            commitAndRelease(overdue);
+        }
+        if (++ticks % TICKS_PER_COMMIT == 0) {
+            offsets.commitMoved();
+        }
+    }
+
+    private static List<OwnedQueue> inState(List<OwnedQueue> queues, State state) {
+        return queues.stream().filter(queue -> queue.state == state).toList();
+    }
+}

@@ -1,0 +1,219 @@
+package io.keelmq.client.internal.group;
+
+import io.keelmq.client.KeelException;
+import io.keelmq.client.PollingConsumer;
+import io.keelmq.client.RebalanceListener;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.TopicQueue;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.read.Lane;
+import io.keelmq.client.internal.read.Poller;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link PollingConsumer}. The event loop posts changes to the assignment, and the polling thread acts on them
+ * between turns, when the caller has finished with all that it was given.
+ */
+final class PollingMember extends Poller implements PollingConsumer, Workload {
+    private record Notice(boolean assigned, List<OwnedQueue> queues) {}
+
+    final Member member;
+
+    private final Cluster cluster;
+    private final GroupConfig config;
+    private final RebalanceListener listener;
+    private final Queue<Notice> notices = new ConcurrentLinkedQueue<>();
+    /** Queues that the listener has yet to hear of. Whichever thread removes one decides what becomes of it. */
+    private final Set<OwnedQueue> unannounced = ConcurrentHashMap.newKeySet();
+    /** Queues whose position has moved since they were committed. */
+    private final Set<OwnedQueue> uncommitted = ConcurrentHashMap.newKeySet();
+    /** Keeps the listener to one thread at a time, when another closes. */
+    private final ReentrantLock noticeLock = new ReentrantLock();
+
+    private volatile @Nullable KeelException expulsion;
+
+    PollingMember(Cluster cluster, GroupConfig config, RebalanceListener listener) {
+        super(cluster, config.reading());
+        this.cluster = cluster;
+        this.config = config;
+        this.listener = listener;
+        member = new Member(cluster, config, fetcher, this);
+    }
+
+    @Override
+    public void commit() {
+        List<OwnedQueue> queues = List.copyOf(uncommitted);
+        queues.forEach(queue -> queue.done = queue.position());
+        commitDone(queues);
+        queues.forEach(uncommitted::remove);
+    }
+
+    @Override
+    public void commit(Map<TopicQueue, Long> offsets) {
+        Map<OwnedQueue, Long> checked = new HashMap<>();
+        offsets.forEach((queue, offset) -> {
+            if (offset < 0) {
+                throw new IllegalArgumentException("the offset for " + queue + " is " + offset + "; give at least 0");
+            }
+            checked.put(OwnedQueue.of(lane(queue)), offset);
+        });
+        checked.forEach((queue, offset) -> queue.done = offset);
+        commitDone(checked.keySet());
+    }
+
+    @Override
+    public Set<TopicQueue> assignment() {
+        return Collections.unmodifiableSet(new HashSet<>(lanes.keySet()));
+    }
+
+    @Override
+    public void close() {
+        if (!stopPolling()) {
+            return;
+        }
+        AtomicReference<CompletableFuture<Void>> left = new AtomicReference<>(new CompletableFuture<>());
+        // A thread is often closing because it was interrupted, and should still leave the group in good order.
+        boolean interrupted = Thread.interrupted();
+        try {
+            fetcher.run(() -> left.set(member.leave()));
+            try {
+                actOnNotices();
+            } finally {
+                member.drained(lanes.values().stream().map(OwnedQueue::of).toList());
+                left.get().join();
+            }
+        } finally {
+            lanes.clear();
+            cluster.release(this);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    @Override
+    public void assigned(List<OwnedQueue> queues) {
+        for (OwnedQueue queue : queues) {
+            fetcher.inbox().hold(queue, true);
+            unannounced.add(queue);
+            lanes.put(queue.queue(), queue);
+        }
+        post(new Notice(true, queues));
+    }
+
+    @Override
+    public void revoked(List<OwnedQueue> queues) {
+        // Nobody has read those that are unannounced, so they need not wait for a poll.
+        Map<Boolean, List<OwnedQueue>> unread = queues.stream().collect(Collectors.partitioningBy(unannounced::remove));
+        letGo(unread.getOrDefault(true, List.of()));
+        post(new Notice(false, unread.getOrDefault(false, List.of())));
+    }
+
+    @Override
+    public void abandoned(List<OwnedQueue> queues) {
+        queues.forEach(queue -> queue.lost = true);
+    }
+
+    @Override
+    public void expelled(KeelException cause) {
+        expulsion = cause;
+        wake();
+    }
+
+    @Override
+    protected void beforeTurns() {
+        if (!notices.isEmpty()) {
+            actOnNotices();
+        }
+        KeelException cause = expulsion;
+        if (cause != null) {
+            throw cause;
+        }
+    }
+
+    @Override
+    protected boolean wants(ReceivedMessage message) {
+        return config.isAddressee(message);
+    }
+
+    @Override
+    protected void moved(Lane lane) {
+        uncommitted.add(OwnedQueue.of(lane));
+    }
+
+    private void commitDone(Collection<OwnedQueue> queues) {
+        if (!queues.isEmpty()) {
+            fetcher.await(() -> member.offsets.commit(queues, cluster.requestTimeout()));
+        }
+    }
+
+    private void post(Notice notice) {
+        if (!notice.queues().isEmpty()) {
+            notices.add(notice);
+            wake();
+        }
+    }
+
+    private void actOnNotices() {
+        noticeLock.lock();
+        try {
+            for (Notice notice = notices.poll(); notice != null; notice = notices.poll()) {
+                if (notice.assigned()) {
+                    announce(notice.queues().stream().filter(unannounced::remove).toList());
+                } else {
+                    giveUp(notice.queues());
+                }
+            }
+        } finally {
+            noticeLock.unlock();
+        }
+    }
+
+    private void announce(List<OwnedQueue> queues) {
+        try {
+            tell(listener::onAssigned, queues);
+        } finally {
+            queues.forEach(queue -> fetcher.inbox().hold(queue, false));
+        }
+    }
+
+    private void giveUp(List<OwnedQueue> queues) {
+        Map<Boolean, List<OwnedQueue>> lost = queues.stream().collect(Collectors.partitioningBy(queue -> queue.lost));
+        try {
+            tell(listener::onLost, lost.getOrDefault(true, List.of()));
+            tell(listener::onRevoked, lost.getOrDefault(false, List.of()));
+        } finally {
+            letGo(queues);
+        }
+    }
+
+    private void letGo(List<OwnedQueue> queues) {
+        for (OwnedQueue queue : queues) {
+            lanes.remove(queue.queue(), queue);
+            uncommitted.remove(queue);
+        }
+        member.drained(queues);
+    }
+
+    private static void tell(Consumer<Set<TopicQueue>> callback, List<OwnedQueue> queues) {
+        if (!queues.isEmpty()) {
+            callback.accept(Collections.unmodifiableSet(
+                    queues.stream().map(Lane::queue).collect(Collectors.<TopicQueue>toSet())));
+        }
+    }
+}
