@@ -20,6 +20,8 @@ final class BrokerEndpoint extends BrokerServiceGrpc.BrokerServiceImplBase {
     @Override
     public StreamObserver<BrokerMessage> attach(StreamObserver<BrokerUpdate> response) {
         return calls.converse(
-                response, (term, outbox) -> term.shards().open(outbox), message -> message.hasHeartbeat() ? ECHO : null);
+                response,
+                (term, outbox) -> term.shards().open(outbox),
+                message -> message.hasHeartbeat() ? ECHO : null);
     }
 }

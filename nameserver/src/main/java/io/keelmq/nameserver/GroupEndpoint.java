@@ -24,7 +24,9 @@ final class GroupEndpoint extends GroupServiceGrpc.GroupServiceImplBase {
     @Override
     public StreamObserver<MemberMessage> participate(StreamObserver<MemberUpdate> response) {
         return calls.converse(
-                response, (term, outbox) -> term.groups().open(outbox), message -> message.hasHeartbeat() ? ECHO : null);
+                response,
+                (term, outbox) -> term.groups().open(outbox),
+                message -> message.hasHeartbeat() ? ECHO : null);
     }
 
     @Override

@@ -47,8 +47,8 @@ public final class Nameserver implements AutoCloseable {
                     "60s",
                     "How long a consumer may take to give up a queue before it goes to its next owner anyway.")
             .between("100ms", "1h");
-    public static final List<Setting<?>> SETTINGS = List.of(
-            ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT);
+    public static final List<Setting<?>> SETTINGS =
+            List.of(ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT);
 
     private static final Logger LOG = LoggerFactory.getLogger(Nameserver.class);
     private static final int MAX_CALLS_PER_CONNECTION = 1_024;
@@ -144,10 +144,7 @@ public final class Nameserver implements AutoCloseable {
         Candidacy candidacy = Candidacy.enter(settings.get(ZOOKEEPER), settings.get(SESSION_TIMEOUT), address);
         parts.push(candidacy);
         Term.Config config = new Term.Config(
-                candidacy.clusterId(),
-                address,
-                settings.get(RELEASE_TIMEOUT),
-                new Meters(status.metrics()));
+                candidacy.clusterId(), address, settings.get(RELEASE_TIMEOUT), new Meters(status.metrics()));
         state.start(candidacy, config, ROLE_DEADLINE);
         status.readyWhen(candidacy::isConnected);
     }

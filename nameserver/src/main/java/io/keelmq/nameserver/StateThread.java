@@ -49,7 +49,7 @@ final class StateThread {
         Standing started = new Standing(candidacy, config);
         standing = started;
         Future<?> unused = thread.scheduleWithFixedDelay(
-                () -> guarded(() -> tick(started), problem -> {}), 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+                () -> guarded(() -> tick(started), this::tickFailed), 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
         try {
             roleKnown
                     .completeOnTimeout(null, deadline.toMillis(), TimeUnit.MILLISECONDS)
@@ -107,6 +107,14 @@ final class StateThread {
             roleKnown.complete(null);
         } else if (!roleKnown.isDone() && !otherActive().isEmpty()) {
             roleKnown.complete(null);
+        }
+    }
+
+    /** A tick has no caller to blame, so any refusal in it is a fault of the term. */
+    private void tickFailed(ProblemException problem) {
+        if (!problem.problem().getOutcomeUnknown()) {
+            LOG.error("Stepping down after an internal error: {}", problem.getMessage());
+            stepDown();
         }
     }
 

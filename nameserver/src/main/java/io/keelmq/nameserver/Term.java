@@ -37,12 +37,7 @@ final class Term {
         catalog = new Catalog(store);
         watches = new Watches(config.clusterId(), catalog);
         shards = new Shards(new Shards.Context(
-                store,
-                catalog,
-                config.clusterId(),
-                clock,
-                watches::publish,
-                config.meters()::countElection));
+                store, catalog, config.clusterId(), clock, watches::publish, config.meters()::countElection));
         groups = new Groups(store, catalog, clock, config.releaseTimeout());
         publishMeters();
     }

@@ -106,7 +106,8 @@ public final class Catalog {
             store(records, head.getHighestTopicId() + records.size());
         }
         TopicList.Builder created = TopicList.newBuilder();
-        request.getTopicsList().forEach(spec -> created.addTopics(require(spec.getName()).getTopic()));
+        request.getTopicsList()
+                .forEach(spec -> created.addTopics(require(spec.getName()).getTopic()));
         return created.build();
     }
 
@@ -131,8 +132,8 @@ public final class Catalog {
         if (expanded.getSerializedSize() > MAX_TOPIC_BYTES) {
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE,
-                    "topic " + Names.quote(topic.getName()) + " has been expanded "
-                            + topic.getEarlierQueueCountsCount() + " times, which is the most; create another topic");
+                    "topic " + Names.quote(topic.getName()) + " has been expanded " + topic.getEarlierQueueCountsCount()
+                            + " times, which is the most; create another topic");
         }
         store(List.of(record.toBuilder().setTopic(expanded).build()), head.getHighestTopicId());
         return expanded;

@@ -119,8 +119,9 @@ final class TopicBuckets {
         FencedStore.Transaction transaction = store.transaction().update(PATH, head);
         for (Bucket bucket : changed) {
             String path = PATH + "/" + bucket.number;
-            TopicBucket content =
-                    TopicBucket.newBuilder().addAllTopics(bucket.topics.values()).build();
+            TopicBucket content = TopicBucket.newBuilder()
+                    .addAllTopics(bucket.topics.values())
+                    .build();
             if (bucket.topics.isEmpty()) {
                 transaction.delete(path);
                 buckets.remove(bucket.number);

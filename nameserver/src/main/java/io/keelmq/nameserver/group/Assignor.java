@@ -27,7 +27,9 @@ final class Assignor {
     static void assign(int members, List<TopicTargets> topics) {
         Map<BitSet, Pool> byEligible = new LinkedHashMap<>();
         for (TopicTargets topic : topics) {
-            byEligible.computeIfAbsent(topic.eligible(), set -> new Pool(set, members)).add(topic.targets());
+            byEligible
+                    .computeIfAbsent(topic.eligible(), set -> new Pool(set, members))
+                    .add(topic.targets());
         }
         // Queues that few can take go first, so that the others can even out what they cause.
         List<Pool> pools = byEligible.values().stream()
@@ -151,9 +153,9 @@ final class Assignor {
         /** Deals each topic's free queues in proportion to what members lack, and gives each its share as one run. */
         void fillDeficits() {
             int[] dealt = new int[had.length];
-            PriorityQueue<Integer> turns = new PriorityQueue<>(Comparator.<Integer>comparingDouble(
-                            member -> (dealt[member] + 0.5) / (due[member] - had[member]))
-                    .thenComparingInt(member -> member));
+            PriorityQueue<Integer> turns = new PriorityQueue<>(
+                    Comparator.<Integer>comparingDouble(member -> (dealt[member] + 0.5) / (due[member] - had[member]))
+                            .thenComparingInt(member -> member));
             for (int member : members) {
                 if (due[member] > had[member]) {
                     turns.add(member);

@@ -38,7 +38,8 @@ record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, O
         });
         RangeList.inPages(
                 ranges.drain(),
-                page -> receiver.accept(GroupPage.newBuilder().addAllRanges(page).build()));
+                page -> receiver.accept(
+                        GroupPage.newBuilder().addAllRanges(page).build()));
     }
 
     private GroupPage firstPage() {

@@ -51,7 +51,8 @@ public final class Groups {
         boolean firstPage = request.getAfter().compareTo(prefix) < 0;
         GroupList.Builder page = GroupList.newBuilder();
         PageBudget budget = new PageBudget();
-        for (Group group : groups.tailMap(firstPage ? prefix : request.getAfter(), firstPage).values()) {
+        for (Group group : groups.tailMap(firstPage ? prefix : request.getAfter(), firstPage)
+                .values()) {
             if (!group.name().startsWith(prefix)) {
                 break;
             }

@@ -85,7 +85,8 @@ final class MemberStream implements Conversation<MemberMessage> {
             throw new IllegalArgumentException(
                     Names.quote(join.getMemberId()) + " is no member id; use 1 to " + MAX_ID_BYTES + " bytes");
         }
-        int sessionMillis = join.getSessionTimeoutMillis() == 0 ? DEFAULT_SESSION_MILLIS : join.getSessionTimeoutMillis();
+        int sessionMillis =
+                join.getSessionTimeoutMillis() == 0 ? DEFAULT_SESSION_MILLIS : join.getSessionTimeoutMillis();
         if (sessionMillis < MIN_SESSION_MILLIS || sessionMillis > MAX_SESSION_MILLIS) {
             throw new IllegalArgumentException(
                     "a session timeout of " + sessionMillis + " ms is not between 1 second and 10 minutes");
@@ -95,7 +96,8 @@ final class MemberStream implements Conversation<MemberMessage> {
                     + join.getStart().getKindValue() + "; upgrade it");
         }
         subscription = Subscription.of(join);
-        seat = groups.join(join.toBuilder().setLabel(shorten(join.getLabel())).build(), subscription, sessionMillis, outbox);
+        seat = groups.join(
+                join.toBuilder().setLabel(shorten(join.getLabel())).build(), subscription, sessionMillis, outbox);
         outbox.send(MemberUpdate.newBuilder()
                 .setJoined(Joined.newBuilder()
                         .setGroupId(seat.group().id())
@@ -149,7 +151,8 @@ final class MemberStream implements Conversation<MemberMessage> {
     private static List<StuckQueue> bounded(List<StuckQueue> stuck) {
         return stuck.stream()
                 .limit(MAX_STUCK_QUEUES)
-                .map(queue -> queue.toBuilder().setError(shorten(queue.getError())).build())
+                .map(queue ->
+                        queue.toBuilder().setError(shorten(queue.getError())).build())
                 .toList();
     }
 

@@ -2,11 +2,11 @@ package io.keelmq.nameserver.group;
 
 import io.keelmq.nameserver.znode.SubscriptionRecord;
 import io.keelmq.proto.base.Placement;
+import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.Names;
-import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ProblemException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -49,7 +49,9 @@ final class StartPoints {
     /** Records what is new to the group, or nothing if that is too much. */
     void subscribe(Subscription subscription, StartPoint start, long catalogVersion) {
         SubscriptionRecord template = SubscriptionRecord.newBuilder()
-                .setStart(StartPoint.newBuilder().setKindValue(start.getKindValue()).setTimeMillis(start.getTimeMillis()))
+                .setStart(StartPoint.newBuilder()
+                        .setKindValue(start.getKindValue())
+                        .setTimeMillis(start.getTimeMillis()))
                 .setCatalogVersion(catalogVersion)
                 .build();
         List<SubscriptionRecord> added = new ArrayList<>();

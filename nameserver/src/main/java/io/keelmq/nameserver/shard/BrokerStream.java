@@ -90,8 +90,8 @@ final class BrokerStream implements Conversation<BrokerMessage> {
         check(request);
         attachment = shards.attach(request, this);
         String shard = request.getShard();
-        topics = catalog.followAll(topic ->
-                topic.getPlacementsList().stream().anyMatch(range -> range.getShard().equals(shard)));
+        topics = catalog.followAll(topic -> topic.getPlacementsList().stream()
+                .anyMatch(range -> range.getShard().equals(shard)));
         resume();
     }
 

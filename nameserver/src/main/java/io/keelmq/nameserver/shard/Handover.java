@@ -13,7 +13,8 @@ record Handover(HandoverOrder order, long orderedMillis, Outbox<ShardRoute> answ
 
     /** Answers if there is an answer yet, and returns whether the call is over. */
     boolean conclude(ShardRoute route, long nowMillis) {
-        boolean elected = route.getEpoch() > order.getEpoch() && !route.getMaster().isEmpty();
+        boolean elected =
+                route.getEpoch() > order.getEpoch() && !route.getMaster().isEmpty();
         if (elected && (order.getSuccessor().isEmpty() || order.getSuccessor().equals(route.getMaster()))) {
             answer.send(route);
             answer.complete();

@@ -138,7 +138,8 @@ final class Shard {
     void settle() {
         if (election.state().getVersion() != stored.getVersion()) {
             store(election.state());
-            streams.values().forEach(stream -> stream.send(BrokerUpdate.newBuilder().setShard(stored)));
+            streams.values()
+                    .forEach(stream -> stream.send(BrokerUpdate.newBuilder().setShard(stored)));
         }
         context.routes().accept(route(false));
         handovers.removeIf(handover -> handover.conclude(describe(), now()));
@@ -153,7 +154,11 @@ final class Shard {
         FencedStore.Transaction transaction = context.store().transaction();
         (stored.getVersion() == 0 ? transaction.create(path, next) : transaction.update(path, next)).commit();
         if (next.getEpoch() != stored.getEpoch()) {
-            LOG.info("Shard {} has master {} in epoch {}", name(), next.getMaster().getName(), next.getEpoch());
+            LOG.info(
+                    "Shard {} has master {} in epoch {}",
+                    name(),
+                    next.getMaster().getName(),
+                    next.getEpoch());
             context.onElection().run();
         }
         stored = next;

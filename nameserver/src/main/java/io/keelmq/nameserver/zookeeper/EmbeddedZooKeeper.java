@@ -48,8 +48,8 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
             "ensemble",
             null,
             "Every member's address, in the same order on each; members also use the two ports above theirs.");
-    private static final Setting<Integer> ID = Setting.integer(
-            "id", null, "This member's place in `ensemble`, from 1; by default the place of `listen`.");
+    private static final Setting<Integer> ID =
+            Setting.integer("id", null, "This member's place in `ensemble`, from 1; by default the place of `listen`.");
     public static final List<Setting<?>> SETTINGS = List.of(DIR, LISTEN, ENSEMBLE, ID);
 
     private static final Logger LOG = LoggerFactory.getLogger(EmbeddedZooKeeper.class);
