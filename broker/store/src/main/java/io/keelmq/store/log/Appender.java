@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Frames entries, or checks a master's, and writes them at the log's end. The log thread owns it. */
 final class Appender {
-    /** Flushing at least this often keeps each fsync short, so that a busy disk is not taken for a stalled one. */
+    /** Flushing at least this often keeps the disk busy under load, and a group commit's backlog short. */
     private static final long FLUSH_BYTES = 32 << 20;
 
     private final Segments segments;

@@ -50,7 +50,7 @@ public final class CommitLog implements Closeable {
             sweeper.worker().wake();
         };
         appender = new Appender(segments, files, spares, config, flusher, wakeWorkers, fuse);
-        truncation = new Truncation(segments, files, flusher, sweeper);
+        truncation = new Truncation(segments, files, flusher, sweeper, warmer);
         hot = new HotReader(segments, sweeper::freshStart);
         cold = new ColdReader(segments, new UncachedReader(config.coldReadMode()));
     }

@@ -10,6 +10,9 @@ import java.util.concurrent.atomic.AtomicLong;
  * which is the group commit.
  */
 final class Flusher {
+    /** A backlog is forced in pieces, so that a busy disk shows progress and is not taken for a stalled one. */
+    private static final long PIECE_BYTES = 64 << 20;
+
     private final Segments segments;
     private final SegmentFiles files;
     private final FlushMark mark;
@@ -22,7 +25,8 @@ final class Flusher {
 
     private volatile long flushed;
     private volatile boolean flushing;
-    private volatile long lastBeganNanos = System.nanoTime();
+    private volatile long progressNanos;
+    private long lastBeganNanos = System.nanoTime();
 
     Flusher(Segments segments, SegmentFiles files, FlushMark mark, LogConfig config, LogListener listener, Fuse fuse) {
         this.segments = segments;
@@ -48,7 +52,7 @@ final class Flusher {
     }
 
     long stallNanos() {
-        return flushing ? Math.max(0, System.nanoTime() - lastBeganNanos) : 0;
+        return flushing ? Math.max(0, System.nanoTime() - progressNanos) : 0;
     }
 
     void request() {
@@ -88,6 +92,7 @@ final class Flusher {
         long end = segments.end();
         if (end > flushed) {
             lastBeganNanos = System.nanoTime();
+            progressNanos = lastBeganNanos;
             flushing = true;
             try {
                 force(flushed, end);
@@ -111,7 +116,10 @@ final class Flusher {
             if (first < last) {
                 rolled |= first == segment.start();
                 config.faults().beforeSync(segment.named());
-                segment.force(first, last);
+                for (long at = first; at < last; at += PIECE_BYTES) {
+                    segment.force(at, Math.min(last, at + PIECE_BYTES));
+                    progressNanos = System.nanoTime();
+                }
             }
         }
         if (rolled) {

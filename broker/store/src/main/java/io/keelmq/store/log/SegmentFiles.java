@@ -80,8 +80,13 @@ final class SegmentFiles {
     /** Durably makes a file {@code fileBytes} long, and all zeros from {@code offset}. */
     static void clearFrom(Path file, long offset, long fileBytes) throws IOException {
         try (RandomAccessFile open = new RandomAccessFile(file.toFile(), "rw")) {
-            open.setLength(offset);
-            allocate(file, fileBytes);
+            // Zeroing in place keeps the blocks, which on a full disk another process could take.
+            if (offset < fileBytes && NativeCalls.zero(file, offset, fileBytes - offset)) {
+                open.setLength(fileBytes);
+            } else {
+                open.setLength(offset);
+                allocate(file, fileBytes);
+            }
             open.getFD().sync();
         }
     }

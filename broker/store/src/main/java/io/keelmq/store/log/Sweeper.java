@@ -11,7 +11,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * Works behind the log's end, on all that is too slow for the log thread or an event loop: it unlocks what is written,
+ * Works behind the log's end, on all that is too slow for the log thread or an event loop: it
  * evicts and unmaps what leaves the hot window, and deletes what has expired.
  */
 final class Sweeper {
@@ -22,6 +22,7 @@ final class Sweeper {
     private final FlushMark mark;
     private final LogConfig config;
     private final LongSupplier flushed;
+    private final long freshBytes;
     private final Worker worker;
     private final Queue<Segment> expired = new ConcurrentLinkedQueue<>();
     /** Mappings of deleted files that a lease still holds. */
@@ -39,6 +40,7 @@ final class Sweeper {
         this.mark = mark;
         this.config = config;
         this.flushed = flushed;
+        this.freshBytes = config.lockWindowBytes(LogConfig.MAX_SEGMENT_BYTES);
         this.endAtTick = segments.end();
         this.freshStart = segments.end();
         this.worker = new Worker("keelmq-log-sweeper", this::step, fuse::blow);
@@ -50,7 +52,7 @@ final class Sweeper {
 
     /** The bytes from here on are few and were written in the last moments, so they are the last the kernel reclaims. */
     long freshStart() {
-        return freshStart;
+        return Math.max(freshStart, segments.end() - freshBytes);
     }
 
     void expire(List<Segment> dropped) {
@@ -108,7 +110,7 @@ final class Sweeper {
         sweep();
         if (System.nanoTime() - tickNanos >= TICK_NANOS) {
             tickNanos = System.nanoTime();
-            freshStart = Math.max(freshStart, endAtTick);
+            freshStart = endAtTick;
             endAtTick = segments.end();
             mark.sync();
         }
@@ -123,8 +125,6 @@ final class Sweeper {
             return;
         }
         Segment last = mapped.getLast();
-        long lockStart = last.end() - config.lockWindowBytes(last.fileBytes());
-        freshStart = Math.max(freshStart, lockStart);
         mappedStart = last.start();
         for (Segment segment : mapped) {
             Mapping mapping = segment.mapping();
@@ -133,7 +133,6 @@ final class Sweeper {
             }
             boolean full = !segment.equals(last);
             mapping.reopenChannel(segment.named());
-            mapping.unlockBelow(full ? mapping.size() : lockStart - segment.start());
             if (full && segment.end() <= hotStart && mapping.tryUnmap()) {
                 segment.setMapping(null);
                 NativeCalls.evict(segment.named(), 0, segment.fileBytes());

@@ -12,7 +12,7 @@ import java.util.List;
  * Cuts a running log, on the log thread and with the workers paused. The flush mark is lowered first and files go
  * newest first, so a crash at any step leaves a log that is merely longer than asked.
  */
-record Truncation(Segments segments, SegmentFiles files, Flusher flusher, Sweeper sweeper) {
+record Truncation(Segments segments, SegmentFiles files, Flusher flusher, Sweeper sweeper, Warmer warmer) {
     void cutAt(long position) throws IOException {
         sweeper.deleteExpired();
         flusher.restate(segments.start(), Math.min(position, flusher.flushed()));
@@ -27,6 +27,7 @@ record Truncation(Segments segments, SegmentFiles files, Flusher flusher, Sweepe
         }
         files.syncNames();
         sweeper.restartAt(position);
+        warmer.restart();
     }
 
     /** Moves a log that was cut to nothing. */

@@ -1,6 +1,7 @@
 package io.keelmq.store.log;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
@@ -21,6 +22,9 @@ final class Warmer {
     private final MemoryLock lock = new MemoryLock();
     private final Worker worker;
 
+    /** The start of the segment that was open at the last step. */
+    private long openStart;
+
     Warmer(Segments segments, Spares spares, LogConfig config, LongSupplier flushed, Fuse fuse) {
         this.segments = segments;
         this.spares = spares;
@@ -33,13 +37,32 @@ final class Warmer {
         return worker;
     }
 
+    /** Starts over after a truncation. The worker must be paused. */
+    void restart() {
+        openStart = 0;
+    }
+
     /** One chunk at a time, so that neither a roll nor a stop waits behind a long warming. */
     private long step() throws IOException {
         // Unflushed segments stay mapped, so a stalled disk must stop the supply.
         boolean mayGrow = segments.from(flushed.getAsLong()).size() < Segments.MAX_HOT;
+        unlockBehind();
         boolean worked = mayGrow && spares.restock();
         worked |= config.warm() && warmChunk();
         return worked ? 0 : IDLE_NANOS;
+    }
+
+    /** The thread that locks also unlocks, so locked memory stays bounded however long the others wait for the disk. */
+    private void unlockBehind() throws IOException {
+        List<Segment> recent = segments.from(openStart);
+        for (Segment segment : recent) {
+            Mapping mapping = segment.mapping();
+            if (mapping != null) {
+                long behind = segment.offsetOf(segment.end()) - config.lockWindowBytes(segment.fileBytes());
+                mapping.unlockBelow(segment.equals(recent.getLast()) ? behind : mapping.size());
+            }
+            openStart = segment.start();
+        }
     }
 
     private boolean warmChunk() {

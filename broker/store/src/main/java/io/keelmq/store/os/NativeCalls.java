@@ -33,6 +33,7 @@ public final class NativeCalls {
     private static final int O_RDONLY = 0;
     private static final int O_RDWR = 2;
     private static final int O_CLOEXEC = 0x80000;
+    private static final int FALLOC_FL_ZERO_RANGE = 0x10;
     private static final int MADV_RANDOM = 1;
     private static final int MADV_DONTNEED = 4;
     private static final int MADV_HUGEPAGE = 14;
@@ -71,12 +72,21 @@ public final class NativeCalls {
 
     /** Reserves the disk blocks of a file's first {@code bytes}. False if the file system cannot promise them. */
     public static boolean allocate(Path file, long bytes) throws IOException {
+        return fallocate(file, 0, 0, bytes);
+    }
+
+    /** Makes a range read as zeros without writing them, and reserves its blocks. False if the file system cannot. */
+    public static boolean zero(Path file, long offset, long bytes) throws IOException {
+        return fallocate(file, FALLOC_FL_ZERO_RANGE, offset, bytes);
+    }
+
+    private static boolean fallocate(Path file, int mode, long offset, long bytes) throws IOException {
         if (!AVAILABLE) {
             return false;
         }
         int fd = open(file, O_RDWR);
         try {
-            long result = call(state -> (int) FALLOCATE.invokeExact(state, fd, 0, 0L, bytes));
+            long result = call(state -> (int) FALLOCATE.invokeExact(state, fd, mode, offset, bytes));
             if (result == -EOPNOTSUPP || result == -ENOSYS) {
                 return false;
             }
