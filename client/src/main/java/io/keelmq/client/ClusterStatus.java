@@ -25,7 +25,11 @@ public record ClusterStatus(String clusterId, String activeNameserver, List<Shar
      * @param brokers every broker that has registered, online or not
      */
     public record Shard(
-            String name, int epoch, @Nullable String master, @Nullable String noMasterReason, List<Broker> brokers) {
+            String name,
+            int epoch,
+            @Nullable String master,
+            @Nullable String noMasterReason,
+            List<Broker> brokers) {
         public Shard {
             brokers = List.copyOf(brokers);
         }

@@ -101,8 +101,9 @@ final class DeadLetters {
     }
 
     private static void resend(Producer producer, String group, List<DeadLetter> letters) {
-        List<CompletableFuture<Receipt>> sends =
-                letters.stream().map(letter -> producer.send(copy(letter, group))).toList();
+        List<CompletableFuture<Receipt>> sends = letters.stream()
+                .map(letter -> producer.send(copy(letter, group)))
+                .toList();
         try {
             sends.forEach(CompletableFuture::join);
         } catch (CompletionException e) {

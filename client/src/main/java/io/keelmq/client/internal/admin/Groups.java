@@ -54,7 +54,10 @@ final class Groups {
         GroupList page;
         do {
             ListRequest request = ListRequest.newBuilder()
-                    .setAfter(groups.isEmpty() ? "" : groups.get(groups.size() - 1).name())
+                    .setAfter(
+                            groups.isEmpty()
+                                    ? ""
+                                    : groups.get(groups.size() - 1).name())
                     .build();
             page = call("list groups", stub -> stub.listGroups(request));
             page.getGroupsList().forEach(group -> groups.add(info(group)));

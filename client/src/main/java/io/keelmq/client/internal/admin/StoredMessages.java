@@ -44,7 +44,9 @@ final class StoredMessages {
                 .get(0);
         try (Masters masters = new Masters(cluster)) {
             if (offset < page.find(masters, StartPoints.of(Start.earliest())).get(0)
-                    || offset >= page.find(masters, StartPoints.of(Start.latest())).get(0)) {
+                    || offset
+                            >= page.find(masters, StartPoints.of(Start.latest()))
+                                    .get(0)) {
                 return Optional.empty();
             }
         }

@@ -70,7 +70,9 @@ final class Topics {
         List<TopicInfo> topics = new ArrayList<>();
         TopicList page;
         do {
-            page = page(prefix, topics.isEmpty() ? "" : topics.get(topics.size() - 1).name());
+            page = page(
+                    prefix,
+                    topics.isEmpty() ? "" : topics.get(topics.size() - 1).name());
             page.getTopicsList().forEach(topic -> topics.add(info(topic)));
         } while (page.getMore());
         return topics;
@@ -109,7 +111,8 @@ final class Topics {
                 topic.getName(),
                 topic.getQueues(),
                 topic.getPlacementsList().stream()
-                        .map(range -> new TopicInfo.Placement(range.getFirstQueue(), range.getCount(), range.getShard()))
+                        .map(range ->
+                                new TopicInfo.Placement(range.getFirstQueue(), range.getCount(), range.getShard()))
                         .toList());
     }
 

@@ -130,9 +130,7 @@ public final class BrokerConnection {
 
     void open(Executor resolver, String clusterId, Duration timeout) {
         onLoop(() -> timer = loop.schedule(
-                () -> lose("no answer within " + Deadline.describe(timeout)),
-                timeout.toNanos(),
-                TimeUnit.NANOSECONDS));
+                () -> lose("no answer within " + Deadline.describe(timeout)), timeout.toNanos(), TimeUnit.NANOSECONDS));
         resolver.execute(() -> {
             try {
                 InetSocketAddress resolved = address.resolve();

@@ -84,7 +84,8 @@ public final class BatchingProducer implements Producer {
             ShardSender toWake = null;
             // A route may arrive before its lookup ends, and this message must not pass those that wait there.
             if (topic == null || lookups.containsKey(message.topic())) {
-                lookups.computeIfAbsent(message.topic(), this::lookUp).add(message, messageBytes, timestampMillis, send);
+                lookups.computeIfAbsent(message.topic(), this::lookUp)
+                        .add(message, messageBytes, timestampMillis, send);
             } else {
                 toWake = append(topic, message, messageBytes, timestampMillis, send);
             }

@@ -62,7 +62,9 @@ final class Callbacks {
 
     /** Completes after every outcome given so far has reached its futures. */
     CompletableFuture<Void> caughtUp() {
-        return isCurrentThread() ? CompletableFuture.completedFuture(null) : CompletableFuture.runAsync(() -> {}, executor);
+        return isCurrentThread()
+                ? CompletableFuture.completedFuture(null)
+                : CompletableFuture.runAsync(() -> {}, executor);
     }
 
     /** Lets the thread end as soon as it is idle. */

@@ -10,5 +10,7 @@ final class PendingSend extends CompletableFuture<Receipt> {
     int from;
 
     int to;
-    @Nullable PendingSend next;
+
+    @Nullable
+    PendingSend next;
 }
