@@ -61,7 +61,8 @@ public final class AppendBenchmark implements Callable<Integer> {
         for (AppendMode mode : modes) {
             run(mode, true, false, entryBytes.getFirst(), Math.min(1, seconds));
         }
-        System.out.println("| entry | forced | mode | warmed | MiB/s | CPU s/GiB | p50 µs | p99.9 µs | device bytes per byte |");
+        System.out.println(
+                "| entry | forced | mode | warmed | MiB/s | CPU s/GiB | p50 µs | p99.9 µs | device bytes per byte |");
         System.out.println("| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
         for (int bytes : entryBytes) {
             for (boolean forced : force) {

@@ -35,7 +35,14 @@ final class Appender {
     private boolean hasAppended;
     private boolean rollWanted;
 
-    Appender(Segments segments, SegmentFiles files, Spares spares, LogConfig config, Flusher flusher, Runnable wakeWorkers, Fuse fuse) {
+    Appender(
+            Segments segments,
+            SegmentFiles files,
+            Spares spares,
+            LogConfig config,
+            Flusher flusher,
+            Runnable wakeWorkers,
+            Fuse fuse) {
         this.segments = segments;
         this.files = files;
         this.spares = spares;
@@ -242,7 +249,8 @@ final class Appender {
 
     private void flushIfDue() {
         long flushBytes = Math.min(FLUSH_BYTES, config.segmentBytes() * Segments.MAX_HOT / 4);
-        if (bytesSinceFlush >= flushBytes || (config.flushMessages() > 0 && messagesSinceFlush >= config.flushMessages())) {
+        if (bytesSinceFlush >= flushBytes
+                || (config.flushMessages() > 0 && messagesSinceFlush >= config.flushMessages())) {
             bytesSinceFlush = 0;
             messagesSinceFlush = 0;
             flusher.request();

@@ -152,8 +152,7 @@ final class ColdReader {
                     return;
                 }
             } catch (NoSuchFileException | EOFException e) {
-                boolean overtaken =
-                        segments.wasCutSince(cuts) || position < segments.start() || segment.hasLeft(file);
+                boolean overtaken = segments.wasCutSince(cuts) || position < segments.start() || segment.hasLeft(file);
                 if (!overtaken) {
                     throw new LogDamagedException(file, position, "the file is missing or too short");
                 }

@@ -32,7 +32,8 @@ public final class CommitLog implements Closeable {
     private final ColdReader cold;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private CommitLog(LogConfig config, LogListener listener, LogDirectory directory, SegmentFiles files, Recovery.Result found)
+    private CommitLog(
+            LogConfig config, LogListener listener, LogDirectory directory, SegmentFiles files, Recovery.Result found)
             throws IOException {
         this.config = config;
         this.directory = directory;
@@ -134,7 +135,10 @@ public final class CommitLog implements Closeable {
             Mapping mapping = segment.mapping();
             bytes += mapping == null ? 0 : mapping.lockedBytes();
         }
-        return bytes + spares.ready().stream().mapToLong(spare -> spare.mapping().lockedBytes()).sum();
+        return bytes
+                + spares.ready().stream()
+                        .mapToLong(spare -> spare.mapping().lockedBytes())
+                        .sum();
     }
 
     /** For how long the fsync in progress has run; 0 if there is none. */

@@ -18,7 +18,10 @@ final class FlushMark implements Closeable {
     /** The log starts at {@code start} and is durable up to {@code flushed}. */
     record Range(long start, long flushed) {
         private byte[] encode() {
-            return ByteBuffer.allocate(2 * Long.BYTES).putLong(start).putLong(flushed).array();
+            return ByteBuffer.allocate(2 * Long.BYTES)
+                    .putLong(start)
+                    .putLong(flushed)
+                    .array();
         }
     }
 

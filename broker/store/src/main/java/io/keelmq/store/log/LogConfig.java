@@ -127,7 +127,17 @@ public record LogConfig(
         }
 
         public LogConfig build() {
-            return new LogConfig(dir, segmentBytes, hotWindowBytes.getAsLong(), appendMode, coldReadMode, flushInterval, flushMessages, warm, clock, faults);
+            return new LogConfig(
+                    dir,
+                    segmentBytes,
+                    hotWindowBytes.getAsLong(),
+                    appendMode,
+                    coldReadMode,
+                    flushInterval,
+                    flushMessages,
+                    warm,
+                    clock,
+                    faults);
         }
     }
 }

@@ -47,7 +47,8 @@ public final class LogDirectory {
             Files.createDirectories(dir);
             return lockExisting(dir.toAbsolutePath(), dir.toRealPath());
         } catch (AccessDeniedException e) {
-            throw new IOException("this user may not write to " + e.getFile() + "; change its owner or the directory", e);
+            throw new IOException(
+                    "this user may not write to " + e.getFile() + "; change its owner or the directory", e);
         } catch (FileAlreadyExistsException e) {
             throw new IOException(e.getFile() + " is not a directory; choose another", e);
         }
@@ -130,7 +131,8 @@ public final class LogDirectory {
     }
 
     void markCleanStop(long endPosition) throws IOException {
-        cleanStopFile.replace(ByteBuffer.allocate(Long.BYTES).putLong(endPosition).array());
+        cleanStopFile.replace(
+                ByteBuffer.allocate(Long.BYTES).putLong(endPosition).array());
     }
 
     void forgetCleanStop() throws IOException {
@@ -154,7 +156,8 @@ public final class LogDirectory {
     }
 
     private void write(Identity next) throws IOException {
-        identityFile.replace(String.join("\n", next.diskId(), next.clusterId(), next.shard()).getBytes(UTF_8));
+        identityFile.replace(
+                String.join("\n", next.diskId(), next.clusterId(), next.shard()).getBytes(UTF_8));
         identity = next;
     }
 }

@@ -29,7 +29,7 @@ final class Mapping {
     private final ByteBuffer readOnly;
     private final int size;
     private final Pins pins;
-    
+
     private volatile FileChannel channel;
     private volatile int lockedFrom;
     private volatile int lockedTo;

@@ -53,7 +53,10 @@ final class Recovery {
         directory.forgetCleanStop();
         Segments segments = keepUpTo(end, durable, clean);
         if (!clean && !isNew) {
-            LOG.info("Recovered the CommitLog up to position {}, {} bytes past its last recorded flush", end, end - durable);
+            LOG.info(
+                    "Recovered the CommitLog up to position {}, {} bytes past its last recorded flush",
+                    end,
+                    end - durable);
         }
         return new Result(segments, last, clean || isNew);
     }
@@ -82,7 +85,8 @@ final class Recovery {
             }
         }
         files.syncNames();
-        return new Segments(kept.reversed(), kept.isEmpty() ? end : kept.getLast().start());
+        return new Segments(
+                kept.reversed(), kept.isEmpty() ? end : kept.getLast().start());
     }
 
     private void checkFilesArePresent() throws IOException {

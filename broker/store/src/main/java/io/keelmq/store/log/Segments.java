@@ -43,7 +43,9 @@ final class Segments {
     /** Where the hot window should start, when the log is durable up to {@code flushed}. */
     long hotStartFor(long hotWindowBytes, long flushed) {
         List<Segment> snapshot = all;
-        long oldest = snapshot.size() > MAX_HOT ? snapshot.get(snapshot.size() - MAX_HOT).start() : start;
+        long oldest = snapshot.size() > MAX_HOT
+                ? snapshot.get(snapshot.size() - MAX_HOT).start()
+                : start;
         return Math.min(flushed, Math.max(oldest, end - hotWindowBytes));
     }
 

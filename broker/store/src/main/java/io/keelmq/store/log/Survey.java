@@ -99,7 +99,9 @@ final class Survey {
         ByteBuffer zeros = ByteBuffer.allocate(READ_BYTES);
         ByteBuffer bytes = ByteBuffer.allocateDirect(READ_BYTES);
         for (Segment segment : segments.from(position)) {
-            for (long offset = Math.max(0, position - segment.start()); offset < segment.fileBytes(); offset += READ_BYTES) {
+            for (long offset = Math.max(0, position - segment.start());
+                    offset < segment.fileBytes();
+                    offset += READ_BYTES) {
                 int count = (int) Math.min(READ_BYTES, segment.fileBytes() - offset);
                 uncached.read(segment.file(), offset, bytes.clear().limit(count));
                 if (!bytes.flip().equals(zeros.limit(count))) {
@@ -148,7 +150,8 @@ final class Survey {
         }
         ByteBuffer header = ByteBuffer.allocate(Entry.SEGMENT_HEADER_BYTES);
         uncached.read(file, 0, header);
-        boolean valid = Entry.headerProblem(header, 0, Entry.position(header, 0)) == null && Entry.startsSegment(header, 0);
+        boolean valid =
+                Entry.headerProblem(header, 0, Entry.position(header, 0)) == null && Entry.startsSegment(header, 0);
         return valid ? header : null;
     }
 }

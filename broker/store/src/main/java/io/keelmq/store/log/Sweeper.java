@@ -118,7 +118,8 @@ final class Sweeper {
     }
 
     private void sweep() throws IOException {
-        long hotStart = Math.max(segments.hotStart(), segments.hotStartFor(config.hotWindowBytes(), flushed.getAsLong()));
+        long hotStart =
+                Math.max(segments.hotStart(), segments.hotStartFor(config.hotWindowBytes(), flushed.getAsLong()));
         segments.setHotStart(hotStart);
         List<Segment> mapped = segments.from(mappedStart);
         if (mapped.isEmpty()) {

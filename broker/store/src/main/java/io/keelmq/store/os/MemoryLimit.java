@@ -16,8 +16,8 @@ public final class MemoryLimit {
     private MemoryLimit() {}
 
     public static long bytes() {
-        long machine = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
-                .getTotalMemorySize();
+        long machine =
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
         try {
             return Math.min(machine, cgroupBytes(Path.of("/proc/self/cgroup"), Path.of("/sys/fs/cgroup")));
         } catch (IOException | NumberFormatException e) {

@@ -125,9 +125,13 @@ class LeaseTest {
                 for (int round = 0; (round < 60 || leases.get() == 0) && !reader.isDone(); round++) {
                     // Entries of one size keep their boundaries, so the target stays one.
                     rig.append(12, round + 2, 6_000);
-                    target.set(rig.written.get(rig.written.size() - 1 - random.nextInt(12)).position());
+                    target.set(rig.written
+                            .get(rig.written.size() - 1 - random.nextInt(12))
+                            .position());
                     rig.log.flush();
-                    rig.truncate(rig.written.get(rig.written.size() - 1 - random.nextInt(12)).position());
+                    rig.truncate(rig.written
+                            .get(rig.written.size() - 1 - random.nextInt(12))
+                            .position());
                     rig.log.dropBelow(rig.log.endPosition() - 80_000);
                 }
             } finally {
@@ -155,7 +159,8 @@ class LeaseTest {
     }
 
     private Lease leasePayload(Written entry) {
-        return rig.log.lease(entry.position() + Entry.HEADER_BYTES, entry.payload().remaining());
+        return rig.log.lease(
+                entry.position() + Entry.HEADER_BYTES, entry.payload().remaining());
     }
 
     private static void assertHolds(Lease lease, Written entry) throws IOException {

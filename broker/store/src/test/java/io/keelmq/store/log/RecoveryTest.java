@@ -107,7 +107,8 @@ class RecoveryTest {
         Path file = rig.segmentFiles().get(index);
         Files.write(file, Arrays.copyOf(Files.readAllBytes(file), 15_000));
 
-        assertRefusedUntouched(file + " at position " + rig.written.get(index * 10 + 2).position());
+        assertRefusedUntouched(
+                file + " at position " + rig.written.get(index * 10 + 2).position());
     }
 
     @ParameterizedTest

@@ -34,7 +34,8 @@ class OfflineStoreTest {
             rig.append(1, LogRig.batch(QueueId.of(4, 2), 3L * i, 3));
         }
         rig.log.close();
-        indexFile = Files.createFile(Files.createDirectory(dir.resolve("consumequeue")).resolve("index"));
+        indexFile = Files.createFile(
+                Files.createDirectory(dir.resolve("consumequeue")).resolve("index"));
     }
 
     @AfterEach
@@ -101,8 +102,10 @@ class OfflineStoreTest {
         Files.delete(rig.segmentFiles().get(segment));
         repair();
 
-        assertThat(rig.open().startPosition()).isEqualTo(rig.written.get(firstKept).position());
-        assertThat(rig.log.endPosition()).isEqualTo(rig.written.get(firstDropped - 1).end());
+        assertThat(rig.open().startPosition())
+                .isEqualTo(rig.written.get(firstKept).position());
+        assertThat(rig.log.endPosition())
+                .isEqualTo(rig.written.get(firstDropped - 1).end());
     }
 
     @Test
