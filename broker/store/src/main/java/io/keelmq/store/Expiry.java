@@ -75,8 +75,7 @@ final class Expiry {
         if (retention.shouldRoll(segments, now) && log.hasRoom(log.maxPayloadBytes()) && log.allocationFailure() == null) {
             log.rollSoon();
             writeCheckpoint(now);
-        } else if (wanted > log.startPosition()
-                && retention.shouldCheckpoint(wanted, latest, end, Math.abs(now - checkpointedAtMillis), diskFull)) {
+        } else if (retention.shouldCheckpoint(wanted, latest, end, Math.abs(now - checkpointedAtMillis), diskFull)) {
             writeCheckpoint(now);
         }
         return wanted;

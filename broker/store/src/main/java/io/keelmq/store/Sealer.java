@@ -15,7 +15,7 @@ final class Sealer {
     /** A seal repeats every queue and the whole state, so it waits for this many times as much log. */
     private static final int LOG_BYTES_PER_REPEATED_BYTE = 16;
     /** Sends are refused once memory holds this many seals' worth of rows. */
-    private static final int MAX_BACKLOG = 3;
+    private static final int MAX_BACKLOG = 5;
 
     private record Seal(Cut cut, Snapshot snapshot) {}
 

@@ -35,7 +35,10 @@ public record Retention(long maxAgeMillis, long maxBytes) {
                 && nowMillis - segments.getLast().oldestMillis() > maxAgeMillis;
     }
 
-    /** Whether only the lack of a checkpoint keeps the log from starting where it should, and one is affordable. */
+    /**
+     * Whether the log lacks a checkpoint at or after where it should start, and one is affordable. That is also so when
+     * a forced election has cut away the only one.
+     */
     public boolean shouldCheckpoint(
             long wantedStart, Checkpoint latest, long endPosition, long millisSinceLatest, boolean diskFull) {
         boolean affordable = endPosition - latest.end() >= LOG_BYTES_PER_CHECKPOINT_BYTE * latest.bytes()

@@ -45,7 +45,7 @@ public final class SnapshotFiles {
     }
 
     public void write(Snapshot snapshot) throws IOException {
-        Path unfinished = directory.resolve("snapshot.new");
+        Path unfinished = Files.createDirectories(directory).resolve("snapshot.new");
         try (FileChannel channel = FileChannel.open(unfinished, CREATE, TRUNCATE_EXISTING, WRITE)) {
             CRC32C crc = new CRC32C();
             DataOutputStream out = new DataOutputStream(
