@@ -62,12 +62,14 @@ final class Admission {
         if (failure != null && (!log.hasRoom(bytes) || log.roomBytes() < 2L * bytes + checkpointBytes)) {
             return new Refusal(
                     Refusal.Cause.DISK_FULL,
-                    "no new segment can be allocated (" + failure.getMessage() + "); free disk space or lower retention");
+                    "no new segment can be allocated (" + failure.getMessage()
+                            + "); free disk space or lower retention");
         }
         String stall = describeStall(bytes, indexIsBehind);
         return stall == null
                 ? null
-                : new Refusal(Refusal.Cause.DISK_STALLED, "the disk is not keeping up: " + stall + "; try again shortly");
+                : new Refusal(
+                        Refusal.Cause.DISK_STALLED, "the disk is not keeping up: " + stall + "; try again shortly");
     }
 
     private @Nullable String describeStall(int bytes, boolean indexIsBehind) {
@@ -75,7 +77,8 @@ final class Admission {
             return "the next segment is not allocated yet";
         }
         long unflushed = log.endPosition() - log.flushedPosition();
-        if (unflushed > Math.min(MAX_STALLED_BYTES, config.log().segmentBytes()) && log.flushStallNanos() > STALL_NANOS) {
+        if (unflushed > Math.min(MAX_STALLED_BYTES, config.log().segmentBytes())
+                && log.flushStallNanos() > STALL_NANOS) {
             return "an fsync has run for " + TimeUnit.NANOSECONDS.toMillis(log.flushStallNanos()) + " ms";
         }
         return indexIsBehind ? "the index is waiting to be committed, flushed and written" : null;

@@ -68,9 +68,17 @@ final class Damage {
 
     private void remind(LogDamagedException found) {
         try {
-            Files.write(reminder, ByteBuffer.allocate(2 * Long.BYTES).putLong(MAGIC).putLong(found.position()).array());
+            Files.write(
+                    reminder,
+                    ByteBuffer.allocate(2 * Long.BYTES)
+                            .putLong(MAGIC)
+                            .putLong(found.position())
+                            .array());
         } catch (IOException e) {
-            LOG.warn("A restart will not remember this damage, because {} cannot be written: {}", reminder, e.toString());
+            LOG.warn(
+                    "A restart will not remember this damage, because {} cannot be written: {}",
+                    reminder,
+                    e.toString());
         }
     }
 }

@@ -72,7 +72,9 @@ final class Expiry {
         if (!state.isComplete() || !latest.equals(durable)) {
             return wanted;
         }
-        if (retention.shouldRoll(segments, now) && log.hasRoom(log.maxPayloadBytes()) && log.allocationFailure() == null) {
+        if (retention.shouldRoll(segments, now)
+                && log.hasRoom(log.maxPayloadBytes())
+                && log.allocationFailure() == null) {
             log.rollSoon();
             writeCheckpoint(now);
         } else if (retention.shouldCheckpoint(wanted, latest, end, Math.abs(now - checkpointedAtMillis), diskFull)) {

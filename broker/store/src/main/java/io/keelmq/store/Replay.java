@@ -33,7 +33,11 @@ record Replay(DerivedState state, Sealer sealer, long commitPosition) {
         try (EntryScanner entry = log.scan(state.index.sealedPosition(), end)) {
             while (entry.next()) {
                 state.beginEntry(
-                        entry.position(), entry.endPosition(), entry.epoch(), entry.appendTime(), entry.startsSegment());
+                        entry.position(),
+                        entry.endPosition(),
+                        entry.epoch(),
+                        entry.appendTime(),
+                        entry.startsSegment());
                 state.applyRecords(entry.payload(), entry.payloadPosition());
                 sealer.sealDuringScan(entry.endPosition(), commit);
                 if (System.nanoTime() - reportAt > 0) {

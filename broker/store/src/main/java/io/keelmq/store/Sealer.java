@@ -46,7 +46,8 @@ final class Sealer {
             return 0;
         }
         if (Math.min(commitPosition, flushedPosition) >= seal.cut.endPosition()) {
-            writing.start(() -> files.seal(seal.cut, seal.snapshot, endPosition - config.log().hotWindowBytes()));
+            writing.start(() -> files.seal(
+                    seal.cut, seal.snapshot, endPosition - config.log().hotWindowBytes()));
         }
         return seal.cut.endPosition();
     }
@@ -78,7 +79,8 @@ final class Sealer {
         MemoryIndex index = state.index;
         long bytes = Math.max(config.sealBytes(), LOG_BYTES_PER_REPEATED_BYTE * repeatedBytes());
         return !state.isInCheckpoint()
-                && (index.unsealedRows() >= times * rowsPerSeal() || endPosition - index.sealedPosition() >= times * bytes);
+                && (index.unsealedRows() >= times * rowsPerSeal()
+                        || endPosition - index.sealedPosition() >= times * bytes);
     }
 
     private long rowsPerSeal() {

@@ -27,7 +27,8 @@ final class Stamps {
         for (ByteBuffer records : buffers) {
             for (int at = records.position(); at < records.limit(); at += LogRecord.length(records, at)) {
                 if (LogRecord.type(records, at) == BatchRecord.TYPE) {
-                    long offset = index.takeOffsets(BatchRecord.queueId(records, at), BatchRecord.messageCount(records, at));
+                    long offset =
+                            index.takeOffsets(BatchRecord.queueId(records, at), BatchRecord.messageCount(records, at));
                     BatchRecord.stamp(records, at, offset, epoch);
                 }
             }

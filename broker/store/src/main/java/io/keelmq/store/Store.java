@@ -35,8 +35,8 @@ public final class Store implements Closeable {
     private final Damage damage;
     private final Admission admission;
     private final StoreReader reader;
-    private final ExecutorService indexThread =
-            Executors.newSingleThreadExecutor(Thread.ofPlatform().name("keelmq-index").daemon().factory());
+    private final ExecutorService indexThread = Executors.newSingleThreadExecutor(
+            Thread.ofPlatform().name("keelmq-index").daemon().factory());
     private final BackgroundJob sealing;
     private final BackgroundJob tidying;
 

@@ -7,4 +7,11 @@ package io.keelmq.store;
  * @param diskFull whether sends are refused for lack of space
  */
 public record StoreStats(
-        int queues, int segments, int indexFiles, long coldIndexBytes, long lockedBytes, long flushes, long freeDiskBytes, boolean diskFull) {}
+        int queues,
+        int segments,
+        int indexFiles,
+        long coldIndexBytes,
+        long lockedBytes,
+        long flushes,
+        long freeDiskBytes,
+        boolean diskFull) {}

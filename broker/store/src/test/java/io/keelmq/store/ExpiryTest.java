@@ -56,7 +56,8 @@ class ExpiryTest {
                 rig.settle(true);
                 return rig.store.startPosition() > 0;
             });
-            assertThat(rig.store.reader().lookupCold(QUEUE, 0, 0, new BatchList(1))).isEqualTo(Lookup.EXPIRED);
+            assertThat(rig.store.reader().lookupCold(QUEUE, 0, 0, new BatchList(1)))
+                    .isEqualTo(Lookup.EXPIRED);
 
             long end = rig.store.endPosition();
             rig.clock.addAndGet(Duration.ofDays(9).toMillis());
@@ -197,7 +198,8 @@ class ExpiryTest {
     @Test
     void withNoSegmentToBeHadThereIsStillRoomForTheCheckpointThatFreesOne() throws IOException {
         AtomicBoolean full = new AtomicBoolean();
-        try (Rig rig = master(new Rig(dir, config -> config.retentionAge(Duration.ofHours(1)).log(log -> log.faults(failing(full)))))) {
+        try (Rig rig = master(new Rig(
+                dir, config -> config.retentionAge(Duration.ofHours(1)).log(log -> log.faults(failing(full)))))) {
             load.fill(rig, 2);
             full.set(true);
             Rig.waitFor(() -> {

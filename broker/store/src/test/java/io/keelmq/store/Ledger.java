@@ -46,6 +46,7 @@ final class Ledger implements LogState {
 
     @Override
     public void snapshot(Consumer<ByteBuffer> records) {
-        totals.forEach((topicId, total) -> records.accept(LogRecord.allocate(SET, true, 12).putInt(topicId).putLong(total).flip()));
+        totals.forEach((topicId, total) -> records.accept(
+                LogRecord.allocate(SET, true, 12).putInt(topicId).putLong(total).flip()));
     }
 }

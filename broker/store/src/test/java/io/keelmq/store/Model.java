@@ -19,7 +19,8 @@ final class Model {
         long entry();
     }
 
-    record Batch(long entry, long time, long queue, long offset, int count, long tags, ByteBuffer bytes) implements Event {}
+    record Batch(long entry, long time, long queue, long offset, int count, long tags, ByteBuffer bytes)
+            implements Event {}
 
     record Added(long entry, int topic, long value) implements Event {}
 
@@ -43,7 +44,8 @@ final class Model {
                 break;
             }
             switch (event) {
-                case Batch batch -> queues.computeIfAbsent(batch.queue, _ -> new ArrayList<>()).add(batch);
+                case Batch batch ->
+                    queues.computeIfAbsent(batch.queue, _ -> new ArrayList<>()).add(batch);
                 case Added added -> totals.merge(added.topic, added.value, Ledger::combine);
                 case Epoch epoch -> epochs.add(new EpochStart(epoch.epoch, epoch.entry));
                 case Deleted deleted -> {
@@ -56,7 +58,10 @@ final class Model {
         assertThat(rig.ledger.totals).isEqualTo(totals);
         assertThat(rig.store.epochs()).isEqualTo(epochs);
         assertThat(rig.store.topicIds())
-                .isEqualTo(queues.keySet().stream().mapToInt(QueueId::topicId).distinct().toArray());
+                .isEqualTo(queues.keySet().stream()
+                        .mapToInt(QueueId::topicId)
+                        .distinct()
+                        .toArray());
         if (rig.store.commitPosition() == rig.store.endPosition()) {
             assertThat(rig.store.reader().isServing()).isTrue();
         }
@@ -98,19 +103,28 @@ final class Model {
         long completeTo = 0;
         for (int next = 0; next < batches.size(); completeTo = list.completeTo()) {
             Batch first = batches.get(next);
-            assertThat(reader.lookupCold(first.queue, first.offset, completeTo, list)).isEqualTo(Lookup.FOUND);
+            assertThat(reader.lookupCold(first.queue, first.offset, completeTo, list))
+                    .isEqualTo(Lookup.FOUND);
             assertThat(list.position(0)).isGreaterThanOrEqualTo(completeTo);
             for (int i = 0; i < list.size(); i++) {
                 Batch batch = batches.get(next++);
                 ByteBuffer bytes = ByteBuffer.allocate(list.length(i));
                 reader.readCold(list.position(i), bytes);
-                assertThat(new Batch(batch.entry, batch.time, batch.queue, list.baseOffset(i), list.count(i), list.tagBits(i), bytes.flip()))
+                assertThat(new Batch(
+                                batch.entry,
+                                batch.time,
+                                batch.queue,
+                                list.baseOffset(i),
+                                list.count(i),
+                                list.tagBits(i),
+                                bytes.flip()))
                         .isEqualTo(batch);
             }
         }
     }
 
-    private static void probe(StoreReader reader, List<Batch> batches, BatchList list, Random random) throws IOException {
+    private static void probe(StoreReader reader, List<Batch> batches, BatchList list, Random random)
+            throws IOException {
         Batch batch = batches.get(random.nextInt(batches.size()));
         long offset = batch.offset + random.nextInt(batch.count);
         long anyHint = random.nextBoolean() ? 0 : random.nextLong(reader.endPosition());
@@ -130,7 +144,9 @@ final class Model {
         assertThat(reader.offsetAtCold(batch.queue, position + 1)).isEqualTo(batch.offset + batch.count);
         assertThat(reader.timeAtCold(position)).isBetween(batch.time - 1000, batch.time);
         long time = batch.time - random.nextInt(300);
-        Batch firstSince = batches.stream().filter(other -> other.time >= time).findFirst().orElseThrow();
-        assertThat(reader.offsetAtCold(batch.queue, reader.positionAtTimeCold(time))).isEqualTo(firstSince.offset);
+        Batch firstSince =
+                batches.stream().filter(other -> other.time >= time).findFirst().orElseThrow();
+        assertThat(reader.offsetAtCold(batch.queue, reader.positionAtTimeCold(time)))
+                .isEqualTo(firstSince.offset);
     }
 }

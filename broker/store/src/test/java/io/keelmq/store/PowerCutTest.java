@@ -82,11 +82,13 @@ class PowerCutTest {
         Machine(Path dir, long seed) throws IOException {
             load = new Workload(seed);
             random = load.random;
-            rig = new Rig(dir, config -> config.log(log -> log.faults(power))
-                    .appendMode(random.nextBoolean() ? AppendMode.MAPPED : AppendMode.PWRITE)
-                    .retentionBytes(Rig.SEGMENT_BYTES * (1L + random.nextInt(3)))
-                    .retentionAge(Duration.ofSeconds(30))
-                    .sealBatches(10 + random.nextInt(60)));
+            rig = new Rig(
+                    dir,
+                    config -> config.log(log -> log.faults(power))
+                            .appendMode(random.nextBoolean() ? AppendMode.MAPPED : AppendMode.PWRITE)
+                            .retentionBytes(Rig.SEGMENT_BYTES * (1L + random.nextInt(3)))
+                            .retentionAge(Duration.ofSeconds(30))
+                            .sealBatches(10 + random.nextInt(60)));
         }
 
         void run() throws IOException {
@@ -200,7 +202,8 @@ class PowerCutTest {
             for (Path file : after.keySet().stream().sorted().toList()) {
                 if (!before.containsKey(file) && random.nextBoolean()) {
                     Files.delete(file);
-                    String unfinished = file.toString().endsWith(".index") ? file.getFileName() + ".new" : "snapshot.new";
+                    String unfinished =
+                            file.toString().endsWith(".index") ? file.getFileName() + ".new" : "snapshot.new";
                     Files.write(file.resolveSibling(unfinished), new byte[random.nextInt(2 * PAGE_BYTES)]);
                 }
             }

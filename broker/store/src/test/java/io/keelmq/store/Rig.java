@@ -128,7 +128,9 @@ final class Rig implements AutoCloseable, StoreListener {
 
     List<Path> files(String folder, String suffix) throws IOException {
         try (Stream<Path> paths = Files.list(dir.resolve(folder))) {
-            return paths.filter(path -> path.toString().endsWith(suffix)).sorted().toList();
+            return paths.filter(path -> path.toString().endsWith(suffix))
+                    .sorted()
+                    .toList();
         }
     }
 

@@ -98,7 +98,9 @@ class StoreTest {
     @Test
     void unknownRecordsAreSkippedUnlessTheyMustBeUnderstood() throws IOException {
         Rig rig = master();
-        rig.store.append(LogRecord.allocate(50, false, 0).flip(), LogRecord.allocate(900, false, 0).flip());
+        rig.store.append(
+                LogRecord.allocate(50, false, 0).flip(),
+                LogRecord.allocate(900, false, 0).flip());
         rig.restart();
         load.check(rig);
 
@@ -201,14 +203,16 @@ class StoreTest {
             assertThat(reader.lookup(QUEUE + 5000, 0, 0, list)).isEqualTo(Lookup.COLD);
             assertThat(rig.store.stats().coldIndexBytes()).isZero();
             for (long offset = 0; offset < rounds; offset = list.nextOffset()) {
-                assertThat(reader.lookupCold(QUEUE + 5000, offset, list.completeTo(), list)).isEqualTo(Lookup.FOUND);
+                assertThat(reader.lookupCold(QUEUE + 5000, offset, list.completeTo(), list))
+                        .isEqualTo(Lookup.FOUND);
             }
             assertThat(rig.store.stats().coldIndexBytes()).isLessThanOrEqualTo(4L * files * PAGE_BYTES);
 
             for (int queue = 0; queue < queues; queue++) {
                 assertThat(reader.lookupCold(QUEUE + queue, 0, 1, list)).isEqualTo(Lookup.FOUND);
             }
-            long fileBytes = rig.files("consumequeue", ".index").getFirst().toFile().length();
+            long fileBytes =
+                    rig.files("consumequeue", ".index").getFirst().toFile().length();
             assertThat(rig.store.stats().coldIndexBytes()).isLessThan(fileBytes * 3 / 2);
         }
     }

@@ -42,8 +42,10 @@ final class Workload {
         long value = random.nextLong();
         records[0] = Ledger.add(topic, value);
         for (int i = 1; i < records.length; i++) {
-            long queue = QueueId.of(topics[random.nextInt(topics.length)], Integer.numberOfTrailingZeros(random.nextInt() | 256));
-            records[i] = Rig.batch(queue, 1 + random.nextInt(4), random.nextInt(random.nextInt(8) == 0 ? 8000 : 600), random);
+            long queue = QueueId.of(
+                    topics[random.nextInt(topics.length)], Integer.numberOfTrailingZeros(random.nextInt() | 256));
+            records[i] = Rig.batch(
+                    queue, 1 + random.nextInt(4), random.nextInt(random.nextInt(8) == 0 ? 8000 : 600), random);
         }
         latestTime = master.clock.addAndGet(random.nextInt(200));
         long entry = master.store.append(records);
@@ -80,7 +82,8 @@ final class Workload {
     /** Commits up to one of the latest entries. */
     void commitSome(Rig rig, long limit) {
         int size = model.events.size();
-        long entry = model.events.get(size - 1 - random.nextInt(Math.min(size, 20))).entry();
+        long entry =
+                model.events.get(size - 1 - random.nextInt(Math.min(size, 20))).entry();
         rig.store.commit(random.nextBoolean() ? limit : Math.min(limit, entry), _ -> {});
     }
 

@@ -141,7 +141,8 @@ public final class SnapshotFiles {
     private List<Long> positions() throws IOException {
         List<Long> positions = new ArrayList<>();
         try (DirectoryStream<Path> paths = Files.newDirectoryStream(directory, "0" + "[0-9]".repeat(19) + SUFFIX)) {
-            paths.forEach(path -> positions.add(Long.parseLong(path.getFileName().toString(), 0, 20, 10)));
+            paths.forEach(
+                    path -> positions.add(Long.parseLong(path.getFileName().toString(), 0, 20, 10)));
         }
         positions.sort(Comparator.reverseOrder());
         return positions;

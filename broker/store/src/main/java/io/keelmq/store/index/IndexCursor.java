@@ -50,9 +50,8 @@ final class IndexCursor {
     /** Copies the run from the batch that holds {@code offset} on. */
     void copy(Run run, long offset, BatchList out) throws IOException {
         Section batches = layout.batches();
-        int row = offset == run.firstOffset
-                ? run.firstRow
-                : lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset);
+        int row =
+                offset == run.firstOffset ? run.firstRow : lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset);
         for (; row < run.endRow && !out.isFull(); row++) {
             out.add(get(batches, row, 0), get(batches, row, 1), get(batches, row, 2), get(batches, row, 3));
         }

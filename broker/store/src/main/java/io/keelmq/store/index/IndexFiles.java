@@ -49,7 +49,9 @@ public final class IndexFiles implements AutoCloseable {
         List<IndexFile> chain = new ArrayList<>();
         long start = log.startPosition();
         for (IndexFile file : readHeaders(directory, disk)) {
-            boolean follows = chain.isEmpty() ? file.from() <= start : file.from() == chain.getLast().to();
+            boolean follows = chain.isEmpty()
+                    ? file.from() <= start
+                    : file.from() == chain.getLast().to();
             if (file.to() > start && follows) {
                 chain.add(file);
             } else {
@@ -78,7 +80,8 @@ public final class IndexFiles implements AutoCloseable {
         return found;
     }
 
-    private static @Nullable IndexLayout readHeader(Path path, ByteBuffer page, UncachedReader disk) throws IOException {
+    private static @Nullable IndexLayout readHeader(Path path, ByteBuffer page, UncachedReader disk)
+            throws IOException {
         try {
             disk.read(path, 0, page.clear());
         } catch (EOFException e) {

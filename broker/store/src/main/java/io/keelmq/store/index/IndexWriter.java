@@ -93,7 +93,10 @@ final class IndexWriter {
             buffer.put(bufferedPages * PAGE_BYTES, BLANK_PAGE);
         }
         int at = bufferedPages * PAGE_BYTES + rowsInPage * ROW_BYTES;
-        buffer.putLong(at, first).putLong(at + 8, second).putLong(at + 16, third).putLong(at + 24, fourth);
+        buffer.putLong(at, first)
+                .putLong(at + 8, second)
+                .putLong(at + 16, third)
+                .putLong(at + 24, fourth);
         if (++rowsInPage == PAGE_ROWS) {
             endPage();
         }

@@ -7,8 +7,8 @@ import org.junit.jupiter.api.Test;
 
 class RetentionTest {
     private static final long UNLIMITED = Long.MAX_VALUE;
-    private static final List<SegmentAge> SEGMENTS =
-            List.of(new SegmentAge(0, true, 10, 20), new SegmentAge(100, true, 20, 30), new SegmentAge(200, true, 30, 40));
+    private static final List<SegmentAge> SEGMENTS = List.of(
+            new SegmentAge(0, true, 10, 20), new SegmentAge(100, true, 20, 30), new SegmentAge(200, true, 30, 40));
 
     @Test
     void aSegmentExpiresWithItsNewestBatchAndTheOpenOneNever() {
@@ -20,8 +20,10 @@ class RetentionTest {
 
     @Test
     void sizeRetentionKeepsAtLeastTheSize() {
-        assertThat(new Retention(UNLIMITED, 151).wantedStart(SEGMENTS, 250, 50, false)).isZero();
-        assertThat(new Retention(UNLIMITED, 150).wantedStart(SEGMENTS, 250, 50, false)).isEqualTo(100);
+        assertThat(new Retention(UNLIMITED, 151).wantedStart(SEGMENTS, 250, 50, false))
+                .isZero();
+        assertThat(new Retention(UNLIMITED, 150).wantedStart(SEGMENTS, 250, 50, false))
+                .isEqualTo(100);
     }
 
     @Test
