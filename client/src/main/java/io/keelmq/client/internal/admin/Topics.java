@@ -3,6 +3,7 @@ package io.keelmq.client.internal.admin;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
+import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
@@ -25,9 +26,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The catalog of topics. A change is in this client's own routes by the time it returns. */
 final class Topics {
+    private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
+
     private final Cluster cluster;
 
     Topics(Cluster cluster) {
@@ -122,8 +127,13 @@ final class Topics {
         return call("list topics", stub -> stub.listTopics(request));
     }
 
+    /** The change has been made, so a nameserver that fails now must not make it look otherwise. */
     private void awaitRoutes() {
-        cluster.watchAndWait(List.of(), List.of());
+        try {
+            cluster.watchAndWait(List.of(), List.of());
+        } catch (UnavailableException e) {
+            LOG.warn("The topics have changed, but this client's routes do not show it yet: {}", e.getMessage());
+        }
     }
 
     private <T> T call(String action, Function<ClientServiceBlockingStub, T> call) {
