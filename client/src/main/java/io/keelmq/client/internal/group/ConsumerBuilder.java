@@ -157,7 +157,8 @@ public final class ConsumerBuilder extends ReadConfigBuilder<Consumer.Builder> i
         }
         cluster.watchAndWait(reading.topics(), reading.prefixes());
         reading.topics().forEach(cluster::topic);
-        String name = label != null ? label : ManagementFactory.getRuntimeMXBean().getName();
+        String name =
+                label != null ? label : ManagementFactory.getRuntimeMXBean().getName();
         return new GroupConfig(group, reading, changeFilter, name, sessionTimeout, drainTimeout);
     }
 

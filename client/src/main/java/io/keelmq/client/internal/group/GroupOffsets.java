@@ -130,7 +130,8 @@ final class GroupOffsets {
 
     private CompletableFuture<Void> commitPage(List<OwnedQueue> page, Duration within) {
         Commit.Builder commit = Commit.newBuilder().setGroupId(membership.groupId());
-        page.forEach(queue -> commit.addQueues(queue.id()).addOffsets(queue.done).addTokens(queue.token));
+        page.forEach(
+                queue -> commit.addQueues(queue.id()).addOffsets(queue.done).addTokens(queue.token));
         return ask(page, "commit offsets", Request.newBuilder().setCommit(commit), within)
                 .thenRun(() -> {
                     for (int i = 0; i < page.size(); i++) {

@@ -22,6 +22,7 @@ record HandlerConfig(
         Duration timeout) {
 
     long backoffNanos(int failures) {
-        return (long) Math.min((double) maxBackoff.toNanos(), Math.scalb((double) firstBackoff.toNanos(), failures - 1));
+        return (long)
+                Math.min((double) maxBackoff.toNanos(), Math.scalb((double) firstBackoff.toNanos(), failures - 1));
     }
 }

@@ -151,14 +151,15 @@ final class HandlingConsumer implements Consumer, Workload, Fetcher.Sink {
     @Override
     public List<StuckQueue> stuckQueues(int limit) {
         stuck.removeIf(Lane::isClosed);
-        Stream<StuckQueue> hung = callsLongerThan(Math.min(STUCK_CALL_NANOS, config.timeout().toNanos()))
+        Stream<StuckQueue> hung = callsLongerThan(
+                        Math.min(STUCK_CALL_NANOS, config.timeout().toNanos()))
                 .filter(running -> running.queue().stuck == null)
                 .map(running -> running.queue()
                         .describeStuck(
                                 running.first().offset(),
                                 running.first().attempt(),
-                                "the handler has been running for "
-                                        + TimeUnit.NANOSECONDS.toSeconds(running.nanos()) + " s"));
+                                "the handler has been running for " + TimeUnit.NANOSECONDS.toSeconds(running.nanos())
+                                        + " s"));
         Stream<StuckQueue> failing = stuck.stream().flatMap(queue -> Stream.ofNullable(queue.stuck));
         return Stream.concat(hung, failing).limit(limit).toList();
     }

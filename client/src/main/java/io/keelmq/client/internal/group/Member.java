@@ -231,7 +231,9 @@ final class Member {
         for (List<OwnedQueue> page : Pages.byShard(queues)) {
             offsets.commit(page, within).whenComplete((done, failure) -> {
                 if (failure != null) {
-                    LOG.warn("The next owner will repeat some messages: {}", Failures.of(failure).getMessage());
+                    LOG.warn(
+                            "The next owner will repeat some messages: {}",
+                            Failures.of(failure).getMessage());
                 }
                 release(page);
             });

@@ -174,7 +174,8 @@ final class PollingMember extends Poller implements PollingConsumer, Workload {
         try {
             for (Notice notice = notices.poll(); notice != null; notice = notices.poll()) {
                 if (notice.assigned()) {
-                    announce(notice.queues().stream().filter(unannounced::remove).toList());
+                    announce(
+                            notice.queues().stream().filter(unannounced::remove).toList());
                 } else {
                     giveUp(notice.queues());
                 }

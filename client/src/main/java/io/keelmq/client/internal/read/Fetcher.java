@@ -78,7 +78,10 @@ public final class Fetcher {
         // Lanes in turns may fill half the buffer between them. A lone consumer has no other thread to starve.
         long laneLimitBytes = consumers == 1 ? Long.MAX_VALUE : bufferBytes / (2L * consumers);
         inbox = new Inbox(
-                bufferBytes - bufferBytes / CREDIT_FRACTION, laneLimitBytes, () -> execute(this::refill), sink::onReady);
+                bufferBytes - bufferBytes / CREDIT_FRACTION,
+                laneLimitBytes,
+                () -> execute(this::refill),
+                sink::onReady);
         cluster.routes().addListener(routeListener);
         ticker = loop.scheduleWithFixedDelay(this::tick, TICK.toMillis(), TICK.toMillis(), TimeUnit.MILLISECONDS);
     }

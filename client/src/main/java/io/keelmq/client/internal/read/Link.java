@@ -259,7 +259,10 @@ final class Link implements BrokerConnection.Listener {
             page.forEach(cursor -> report.addQueues(cursor.lane.id()).addOffsets(cursor.offset));
             connection.request(Request.newBuilder().setReportDamage(report)).whenComplete((response, failure) -> {
                 if (failure != null) {
-                    LOG.warn("Broker {} says: {}", broker.getName(), Failures.problemOf(failure).getMessage());
+                    LOG.warn(
+                            "Broker {} says: {}",
+                            broker.getName(),
+                            Failures.problemOf(failure).getMessage());
                 }
             });
         }

@@ -44,7 +44,8 @@ public final class ReaderBuilder extends ReadConfigBuilder<Reader.Builder> imple
         Set<String> named = new LinkedHashSet<>(config.topics());
         queues.forEach(queue -> named.add(queue.topic()));
         if (named.isEmpty() && config.prefixes().isEmpty()) {
-            throw new IllegalStateException("the reader has nothing to read; call subscribe, subscribePrefix or assign");
+            throw new IllegalStateException(
+                    "the reader has nothing to read; call subscribe, subscribePrefix or assign");
         }
         cluster.watchAndWait(named, config.prefixes());
         named.forEach(cluster::topic);

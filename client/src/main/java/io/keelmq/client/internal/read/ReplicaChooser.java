@@ -121,7 +121,8 @@ final class ReplicaChooser {
         if (slaves.contains(broker)) {
             Shun last = shunned.get(broker);
             boolean again = last != null && nowNanos - last.untilNanos() < LONGEST_SHUN_NANOS;
-            long length = last != null && again ? Math.min(LONGEST_SHUN_NANOS, 2 * last.lengthNanos()) : FIRST_SHUN_NANOS;
+            long length =
+                    last != null && again ? Math.min(LONGEST_SHUN_NANOS, 2 * last.lengthNanos()) : FIRST_SHUN_NANOS;
             shunned.put(broker, new Shun(nowNanos + length, length));
         }
     }

@@ -40,7 +40,9 @@ final class Switches {
         this.config = config;
         for (ReplicaSwitch.Reason reason : ReplicaSwitch.Reason.values()) {
             counts.put(reason, 0L);
-            meters.put(reason, registry.counter("replica.switches", "reason", reason.name().toLowerCase(Locale.ROOT)));
+            meters.put(
+                    reason,
+                    registry.counter("replica.switches", "reason", reason.name().toLowerCase(Locale.ROOT)));
         }
     }
 
