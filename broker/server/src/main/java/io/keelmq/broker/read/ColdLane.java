@@ -89,7 +89,8 @@ final class ColdLane {
             if (!outdated && outbox.credit() > 0) {
                 stream.readAhead();
             }
-            if (stream.hasFailed() || (stream.isDrained() && (outdated || !stream.plan().hasMore()))) {
+            if (stream.hasFailed()
+                    || (stream.isDrained() && (outdated || !stream.plan().hasMore()))) {
                 end(stream);
             }
         }

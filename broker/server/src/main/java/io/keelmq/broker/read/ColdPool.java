@@ -29,7 +29,8 @@ final class ColdPool implements AutoCloseable {
 
     ColdPool(int threadCount) {
         this.threads = new ScheduledThreadPoolExecutor(
-                threadCount, Thread.ofPlatform().name("keelmq-cold-", 0).daemon().factory());
+                threadCount,
+                Thread.ofPlatform().name("keelmq-cold-", 0).daemon().factory());
         threads.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
     }
 

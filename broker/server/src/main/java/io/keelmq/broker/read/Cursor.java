@@ -26,9 +26,11 @@ final class Cursor {
 
     State state = State.IDLE;
     /** The plan whose batches this cursor is receiving. */
-    @Nullable ColdPlan plan;
+    @Nullable
+    ColdPlan plan;
     /** The next cursor on the same queue and event loop. */
-    @Nullable Cursor sibling;
+    @Nullable
+    Cursor sibling;
 
     Cursor(ReadSession session, long queue, long offset, Terms terms) {
         this.session = session;

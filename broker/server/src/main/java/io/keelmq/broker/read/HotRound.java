@@ -74,8 +74,8 @@ final class HotRound {
         BatchList batches = shareBytes < SMALL_SHARE_BYTES ? fewBatches : manyBatches;
         switch (store.lookup(cursor.queue, cursor.offset, cursor.floor, batches)) {
             case AT_END -> triage.onEnd(cursor);
-            // The earliest offset, which the client must be told, is in the cold index.
-            case EXPIRED -> cursor.session.sendCold(cursor, -1);
+            // The earliest offset, which the client must be told, may need the disk, but not a turn among the replays.
+            case EXPIRED -> cursor.session.sendCold(cursor, store.endPosition());
             case COLD -> {
                 if (!triage.movesToSlave(cursor, batches.coldBefore() - 1)) {
                     cursor.session.sendCold(cursor, batches.coldBefore() - 1);

@@ -24,11 +24,12 @@ final class LogChunks {
     }
 
     CompletableFuture<LogChunk> chunk(long from, int maxBytes) {
-        Lease lease = store.leaseEntries(from, maxBytes);
+        boolean refill = from < path.hotWindowStart();
+        Lease lease = refill ? null : store.leaseEntries(from, maxBytes);
         if (lease != null) {
             return CompletableFuture.completedFuture(hotChunk(lease));
         }
-        long delayNanos = from < path.hotWindowStart() ? refillThrottle.book(maxBytes, System.nanoTime()) : 0;
+        long delayNanos = refill ? refillThrottle.book(maxBytes, System.nanoTime()) : 0;
         return path.pool().submitAfter(delayNanos, () -> coldChunk(from, maxBytes));
     }
 

@@ -37,7 +37,8 @@ final class Questions {
         if (queues > Limits.MAX_QUEUES_PER_REQUEST) {
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE,
-                    "a request names " + queues + " queues; name at most " + Limits.MAX_QUEUES_PER_REQUEST + " in each");
+                    "a request names " + queues + " queues; name at most " + Limits.MAX_QUEUES_PER_REQUEST
+                            + " in each");
         }
     }
 

@@ -40,10 +40,7 @@ final class ReadLoop {
         this.eventLoop = eventLoop;
         this.round = new HotRound(path);
         this.ticks = eventLoop.scheduleWithFixedDelay(
-                () -> forEachSession(ReadSession::tick),
-                TICK_MILLIS,
-                TICK_MILLIS,
-                TimeUnit.MILLISECONDS);
+                () -> forEachSession(ReadSession::tick), TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     HotRound round() {

@@ -134,7 +134,7 @@ public final class ReadSession {
 
     /** Hands over a cursor whose next batch, at or before this position, cannot be sent from memory. */
     void sendCold(Cursor cursor, long position) {
-        (position < Math.max(0, path.hotWindowStart()) ? replay : recent).add(cursor);
+        (position < path.hotWindowStart() ? replay : recent).add(cursor);
     }
 
     void tick() {
@@ -227,12 +227,11 @@ public final class ReadSession {
         int first = firstSource;
         for (int i = 0; i < SOURCES && outbox.hasRoom(); i++) {
             int source = (first + i) % SOURCES;
-            boolean delivered =
-                    switch (source) {
-                        case 0 -> deliverHot();
-                        case 1 -> recent.deliver();
-                        default -> replay.deliver();
-                    };
+            boolean delivered = switch (source) {
+                case 0 -> deliverHot();
+                case 1 -> recent.deliver();
+                default -> replay.deliver();
+            };
             if (delivered) {
                 firstSource = source + 1;
             }
