@@ -30,6 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@SuppressWarnings("FutureReturnValueIgnored")
 class PendingRequestTest {
     private final PendingRequest request = new PendingRequest(0, 0, 0);
 
