@@ -8,7 +8,7 @@ import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.log.CommitLog;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.function.ToLongFunction;
+import java.util.function.Consumer;
 
 /**
  * Carries out {@link Retention}: a master writes checkpoints when it wants to drop something, and every replica drops
@@ -21,14 +21,14 @@ final class Expiry {
     private final StoreConfig config;
     private final CommitLog log;
     private final DerivedState state;
-    private final ToLongFunction<ByteBuffer> append;
+    private final Consumer<ByteBuffer> append;
 
     private Checkpoint durable = Checkpoint.NONE;
     private long masterStart;
     private long checkpointedAtMillis;
     private long droppedAtMillis;
 
-    Expiry(StoreConfig config, CommitLog log, DerivedState state, ToLongFunction<ByteBuffer> append) {
+    Expiry(StoreConfig config, CommitLog log, DerivedState state, Consumer<ByteBuffer> append) {
         this.config = config;
         this.log = log;
         this.state = state;
@@ -89,11 +89,12 @@ final class Expiry {
             return;
         }
         checkpointedAtMillis = now;
-        long begin = append.applyAsLong(StoreRecord.checkpointBegin());
+        long begin = log.endPosition();
+        append.accept(StoreRecord.checkpointBegin());
         for (ByteBuffer chunk : chunks.toList()) {
-            append.applyAsLong(StoreRecord.checkpointChunk(chunk));
+            append.accept(StoreRecord.checkpointChunk(chunk));
         }
-        append.applyAsLong(StoreRecord.checkpointEnd(begin));
+        append.accept(StoreRecord.checkpointEnd(begin));
     }
 
     /** The log that a checkpoint of so much state can take, with its framing and the gaps at segment ends. */

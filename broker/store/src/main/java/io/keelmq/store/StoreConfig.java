@@ -24,7 +24,7 @@ public record StoreConfig(
         int sealBatches,
         long sealBytes,
         FreeSpace freeSpace) {
-    public static final Duration DEFAULT_RETENTION_AGE = Duration.ofHours(72);
+    public static final Duration DEFAULT_RETENTION_AGE = Duration.ofDays(3);
     public static final long UNLIMITED = Long.MAX_VALUE;
     public static final long DEFAULT_MIN_FREE_BYTES = 256L << 20;
     static final int DEFAULT_SEAL_BATCHES = 300_000;

@@ -173,7 +173,7 @@ class StoreTest {
             Lookup result = reader.lookup(QUEUE, offset, 0, list);
             result = result == Lookup.COLD ? reader.lookupCold(QUEUE, offset, 0, list) : result;
             if (result == Lookup.AT_END) {
-                Thread.yield();
+                Thread.onSpinWait();
                 continue;
             }
             assertThat(result).isEqualTo(Lookup.FOUND);

@@ -10,12 +10,14 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 
 /** The mapping of a recent index file. Readers count themselves in, so that it is never unmapped under one. */
 final class MappedIndex {
     /** How long one {@code mincore} call vouches for the file. */
     private static final long RESIDENCY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+    private static final long UNMAP_RETRY_NANOS = 100_000;
     private static final int UNMAPPED = -1;
 
     private final Arena arena;
@@ -31,6 +33,7 @@ final class MappedIndex {
         this.bytes = memory.asByteBuffer();
     }
 
+    @SuppressWarnings("MustBeClosedChecker") // unmap() closes the arena.
     static MappedIndex map(Path path, long length) throws IOException {
         Arena arena = Arena.ofShared();
         try (FileChannel channel = FileChannel.open(path)) {
@@ -80,7 +83,7 @@ final class MappedIndex {
     /** Index thread. A reader stays for one search in memory, so the wait is short. */
     void unmap() {
         while (!readers.compareAndSet(0, UNMAPPED)) {
-            Thread.yield();
+            LockSupport.parkNanos(UNMAP_RETRY_NANOS);
         }
         arena.close();
     }
