@@ -4,6 +4,7 @@ import io.keelmq.proto.replication.Ack;
 import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.ShardState;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.slf4j.Logger;
@@ -16,7 +17,8 @@ import org.slf4j.LoggerFactory;
  * fsynced it up to the durable position. A master that may be alone in it has fsynced all that is committed.
  *
  * <p>A slave joins in two steps, since it could never catch a commit position that runs ahead of it. Once it is near,
- * the master waits for it as a <em>joiner</em>. Once it satisfies the invariant, the master proposes it.
+ * the master waits for it as a <em>joiner</em>. Once it has fsynced what was committed by then, it
+ * satisfies the invariant, and the master proposes it.
  */
 final class Quorum {
     private static final Logger LOG = LoggerFactory.getLogger(Quorum.class);
@@ -29,7 +31,8 @@ final class Quorum {
     private final Map<Member, Feed> feeds;
     private final long openingEnd;
     private final long openedAt;
-    private final List<Member> joiners = new ArrayList<>();
+    /** Each with how far it must fsync. */
+    private final Map<Member, Long> joiners = new LinkedHashMap<>();
     /** Those who have had their time to connect, or have used it. */
     private final List<String> arrived = new ArrayList<>();
 
@@ -60,7 +63,7 @@ final class Quorum {
             held = Math.min(held, acked(slave).getEnd());
             flushed = Math.min(flushed, acked(slave).getFlushed());
         }
-        for (Member slave : joiners) {
+        for (Member slave : joiners.keySet()) {
             held = Math.min(held, acked(slave).getEnd());
             flushed = Math.min(flushed, acked(slave).getFlushed());
         }
@@ -87,14 +90,18 @@ final class Quorum {
      * @return false if that must wait until the master has fsynced its log
      */
     boolean review() {
-        joiners.removeIf(slave -> !isKeepingUp(slave) || inSync.agreedSlaves().contains(slave));
+        joiners.keySet().removeIf(slave -> !isKeepingUp(slave) || inSync.agreedSlaves().contains(slave));
         feeds.values().forEach(this::considerJoiner);
         if (inSync.isChanging()) {
             return true;
         }
         List<Member> wanted = new ArrayList<>(inSync.agreedSlaves());
         wanted.removeIf(slave -> !isKeepingUp(slave) && !isExpected(slave));
-        joiners.stream().filter(this::hasCaughtUp).forEach(wanted::add);
+        joiners.forEach((joiner, flushTo) -> {
+            if (acked(joiner).getFlushed() >= flushTo) {
+                wanted.add(joiner);
+            }
+        });
         if (inSync.is(wanted)) {
             return true;
         }
@@ -112,23 +119,15 @@ final class Quorum {
         Ack ack = feed.acked();
         if (!feed.isReadOnly()
                 && !inSync.agreedSlaves().contains(slave)
-                && !joiners.contains(slave)
+                && !joiners.containsKey(slave)
                 && isKeepingUp(slave)
                 && ack.getCompleteState()
                 && commit - ack.getEnd() <= Feed.WINDOW_BYTES) {
-            joiners.add(slave);
-            feed.wantFlush(joinerFlush());
+            // The opening entry stands for all that earlier masters may have committed.
+            long flushTo = Math.max(commit, openingEnd);
+            joiners.put(slave, flushTo);
+            feed.wantFlush(flushTo);
         }
-    }
-
-    private boolean hasCaughtUp(Member joiner) {
-        Ack ack = acked(joiner);
-        return ack.getEnd() >= commit && ack.getFlushed() >= joinerFlush();
-    }
-
-    /** The opening entry stands for all that earlier masters may have called committed or durable. */
-    private long joinerFlush() {
-        return Math.max(durable, openingEnd);
     }
 
     /** The broker's link has ended or been refused, so there is no more reason to wait for it to connect. */

@@ -14,9 +14,13 @@ import java.util.Objects;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A broker's replication sockets: the port that its slaves connect to, and its own connection to a master. */
 public final class ReplicationPort implements Link.Dialer, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ReplicationPort.class);
+
     private record Running(Replication replication, String clusterId, Future<?> ticks) {}
 
     private final EventLoop logThread;
@@ -49,11 +53,17 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     /** Starts to pass frames and ticks to the state machine. Call it before giving that a shard state. */
     public void start(Replication replication, String clusterId) {
         Future<?> ticks = logThread.scheduleWithFixedDelay(
-                () -> replication.tick(TimeUnit.NANOSECONDS.toMillis(System.nanoTime())),
-                0,
-                Replication.TICK_MILLIS,
-                TimeUnit.MILLISECONDS);
+                () -> tick(replication), 0, Replication.TICK_MILLIS, TimeUnit.MILLISECONDS);
         running = new Running(replication, clusterId, ticks);
+    }
+
+    private static void tick(Replication replication) {
+        try {
+            replication.tick(TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
+        } catch (RuntimeException e) {
+            // Thrown any further, it would silently end the schedule.
+            LOG.error("Replication failed during a tick", e);
+        }
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")

@@ -38,7 +38,9 @@ final class Candidates {
     private void classify(Member inSync, Replica replica) {
         if (!replica.getMember().getDiskId().equals(inSync.getDiskId())) {
             ruledOut.add(name(replica) + " has a new disk");
-        } else if (log(replica).getDamaged()) {
+        } else if (log(replica).getDamaged() && !inSync.equals(replica.getMember())) {
+            // A report from the very process that joined may be older than its refill. That one is not elected
+            // either, but nor does an unclean log get past it.
             ruledOut.add(name(replica) + " has a damaged log");
         } else if (inSync.getIncarnation() >= replica.getIntactSince()) {
             intact.add(replica);
@@ -77,10 +79,10 @@ final class Candidates {
         }
         if (!intact.isEmpty()) {
             return "only an in-sync replica holds every acknowledged message, and " + absences(intact)
-                    + "; start it, or force an election, which may lose messages";
+                    + "; bring it back, or force an election, which may lose messages";
         }
         return "every in-sync replica stopped uncleanly, so their logs must be compared, and " + absences(unclean)
-                + "; start it, or force an election, which may lose messages";
+                + "; bring it back, or force an election, which may lose messages";
     }
 
     private String absences(List<Replica> replicas) {
@@ -94,11 +96,14 @@ final class Candidates {
         if (!liveness.isOnline(name(replica))) {
             return "offline";
         }
+        if (log(replica).getDamaged()) {
+            return "damaged";
+        }
         return replica.getReadOnly() ? "running read-only" : "stopping";
     }
 
     private boolean canServe(Replica replica) {
-        return liveness.isOnline(name(replica)) && !liveness.isLeaving(name(replica)) && !replica.getReadOnly();
+        return liveness.isOnline(name(replica)) && !liveness.isLeaving(name(replica)) && !replica.getReadOnly() && !log(replica).getDamaged();
     }
 
     private int compareLogs(Replica one, Replica other) {

@@ -1,0 +1,127 @@
+package io.keelmq.it.simulation;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Strikes at random. Each seed draws its own few kinds of fault, so that rare mixes get long runs to themselves. */
+final class Faults {
+    /** No fault lasts longer, but for a stalled disk. */
+    static final int LONGEST_MILLIS = 6_000;
+
+    static final int LONGEST_STALL_MILLIS = 14_000;
+
+    private enum Kind {
+        KILL,
+        STOP,
+        FREEZE,
+        POWER_CUT,
+        SHARD_POWER_CUT,
+        WIPE,
+        DAMAGE,
+        STALL,
+        RESET_CONNECTION,
+        BLOCK_ROUTE,
+        CUT_FROM_NAMESERVER,
+        ISOLATE,
+        CRASH_NAMESERVER,
+        FREEZE_NAMESERVER,
+        HANDOVER,
+        FORCE
+    }
+
+    private final World world;
+    private final Timeline timeline;
+    private final List<Kind> kinds = new ArrayList<>();
+    private boolean active;
+
+    Faults(World world) {
+        this.world = world;
+        this.timeline = world.timeline;
+        for (int count = timeline.between(2, 8); count > 0; count--) {
+            kinds.add(timeline.oneOf(List.of(Kind.values())));
+        }
+    }
+
+    void start() {
+        active = true;
+        strikeAgainAndAgain();
+    }
+
+    void stop() {
+        active = false;
+    }
+
+    private void strikeAgainAndAgain() {
+        timeline.after(timeline.delay(6_000), () -> {
+            if (active) {
+                strike();
+                strikeAgainAndAgain();
+            }
+        });
+    }
+
+    void onStateChange() {
+        if (timeline.chance(0.2)) {
+            timeline.after(timeline.delay(100), this::strike);
+        }
+    }
+
+    private void strike() {
+        if (!active) {
+            return;
+        }
+        Kind kind = timeline.oneOf(kinds);
+        Machine victim = timeline.oneOf(world.machines);
+        int millis = timeline.between(0, LONGEST_MILLIS);
+        timeline.trace(victim, kind.name(), millis);
+        switch (kind) {
+            case KILL -> victim.kill();
+            case STOP -> victim.stop();
+            case FREEZE -> freeze(victim.process.run, millis);
+            case POWER_CUT -> victim.cutPower();
+            case SHARD_POWER_CUT -> world.machines.forEach(Machine::cutPower);
+            case WIPE -> victim.wipe();
+            case DAMAGE -> victim.damage();
+            case STALL -> victim.process.log.stall(timeline.between(0, LONGEST_STALL_MILLIS));
+            case RESET_CONNECTION -> resetConnection(victim.process.run.sockets());
+            case BLOCK_ROUTE -> block(victim.name, timeline.oneOf(world.machines).name, millis);
+            case CUT_FROM_NAMESERVER -> block(SimulatedNameserver.HOST, victim.name, millis);
+            case ISOLATE -> isolate(victim.name, millis);
+            case CRASH_NAMESERVER -> world.nameserver.crash();
+            case FREEZE_NAMESERVER -> freeze(world.nameserver.run, millis);
+            case HANDOVER -> world.nameserver.operate(victim.name, false);
+            case FORCE -> world.nameserver.operate(victim.name, true);
+        }
+    }
+
+    private void freeze(Run run, int millis) {
+        run.freeze();
+        timeline.after(millis, run::thaw);
+    }
+
+    private void resetConnection(List<Network.Socket> sockets) {
+        if (!sockets.isEmpty()) {
+            timeline.oneOf(sockets).reset();
+        }
+    }
+
+    /** One way, the other, or both. */
+    private void block(String one, String other, int millis) {
+        int ways = timeline.between(1, 3);
+        if (ways != 1) {
+            world.network.block(new Network.Route(one, other), millis);
+        }
+        if (ways != 2) {
+            world.network.block(new Network.Route(other, one), millis);
+        }
+    }
+
+    private void isolate(String host, int millis) {
+        List<String> others = new ArrayList<>(List.of(SimulatedNameserver.HOST));
+        world.machines.forEach(machine -> others.add(machine.name));
+        for (String other : others) {
+            world.network.block(new Network.Route(host, other), millis);
+            world.network.block(new Network.Route(other, host), millis);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package io.keelmq.it.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Drives the production replication and election classes through seeded faults. Replay a failure with {@code
+ * -Dsimulation.seed=SEED -Dsimulation.seeds=1 -Dsimulation.trace=true}.
+ */
+class ReplicationSimulationTest {
+    private static final Logger REPLICATION_LOG = (Logger) LoggerFactory.getLogger("io.keelmq.replication");
+    private static final int DEFAULT_SEEDS = 3_000;
+
+    @BeforeAll
+    static void silenceReplication() {
+        REPLICATION_LOG.setLevel(Boolean.getBoolean("simulation.trace") ? Level.INFO : Level.OFF);
+    }
+
+    @AfterAll
+    static void restoreLogging() {
+        REPLICATION_LOG.setLevel(null);
+    }
+
+    @Test
+    void keepsEveryPromiseUnderFaultsAndRecoversAfterThem() {
+        long first = Long.getLong("simulation.seed", ThreadLocalRandom.current().nextLong(1L << 40));
+        int seeds = Integer.getInteger("simulation.seeds", DEFAULT_SEEDS);
+        System.out.println("Simulating " + seeds + " seeds from " + first);
+
+        Map<String, Long> totals = new TreeMap<>();
+        for (long seed = first; seed < first + seeds; seed++) {
+            play(seed).forEach((event, count) -> totals.merge(event, count, Long::sum));
+        }
+
+        System.out.println(totals);
+        if (seeds >= DEFAULT_SEEDS) {
+            assertThat(totals)
+                    .as("the faults reach every hard case")
+                    .containsKeys("truncations", "refills", "joins", "forced elections", "losses beyond the promise");
+        }
+    }
+
+    @Test
+    void aSeedAlwaysTellsTheSameStory() {
+        for (long seed = 0; seed < 20; seed++) {
+            assertThat(play(seed)).isEqualTo(play(seed));
+        }
+    }
+
+    private static Map<String, Long> play(long seed) {
+        World world = new World(seed);
+        try {
+            return world.play();
+        } catch (AssertionError | RuntimeException e) {
+            throw new AssertionError("seed " + seed + " at " + world.timeline.now() + " ms: " + e.getMessage(), e);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+package io.keelmq.it.simulation;
+
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.ShardState;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
+
+/** One seed's story: a shard under load suffers faults, is left to heal, and must then be whole again. */
+final class World {
+    private static final int FAULTY_MILLIS = 25_000;
+    private static final int HEALING_MILLIS = 60_000;
+
+    final Timeline timeline;
+    final Network network;
+    final Invariants invariants;
+    final Faults faults;
+    final SimulatedNameserver nameserver;
+    final List<Machine> machines = new ArrayList<>();
+    /** Every entry ever written, by id. */
+    final List<Entry> entries = new ArrayList<>();
+
+    final int minInSync;
+    final int longestFsyncMillis;
+    private final Map<String, Long> counts = new TreeMap<>();
+    private final double diskSendShare;
+    private final double checkpointShare;
+    private final int longestEntryBytes;
+    private boolean producing = true;
+
+    World(long seed) {
+        timeline = new Timeline(seed);
+        network = new Network(timeline, timeline.oneOf(List.of(2, 30, 150)));
+        invariants = new Invariants(this);
+        faults = new Faults(this);
+        nameserver = new SimulatedNameserver(this);
+        int replicas = timeline.oneOf(List.of(1, 2, 2, 2, 3, 3));
+        minInSync = replicas > 1 && timeline.chance(0.2) ? 2 : 1;
+        longestFsyncMillis = timeline.oneOf(List.of(5, 100, 600));
+        diskSendShare = timeline.oneOf(List.of(0.0, 0.05, 0.5));
+        checkpointShare = timeline.oneOf(List.of(0.0, 0.03, 0.1));
+        longestEntryBytes = timeline.oneOf(List.of(1_000, 9_000_000));
+        for (int i = 0; i < replicas; i++) {
+            machines.add(new Machine(this, "broker-" + i, false));
+        }
+        if (timeline.chance(0.25)) {
+            machines.add(new Machine(this, "read-only", true));
+        }
+    }
+
+    /** Returns how often each notable thing happened. */
+    Map<String, Long> play() {
+        produce();
+        faults.start();
+        runFor(FAULTY_MILLIS);
+        faults.stop();
+        callOperatorAgainAndAgain();
+        await("every replica is in sync again, and a send is acknowledged as on disk", this::isWhole);
+        producing = false;
+        await("every replica holds and shows the master's whole log", this::hasConverged);
+        counts.put("entries", (long) entries.size());
+        return counts;
+    }
+
+    private void produce() {
+        Entry.Kind kind = timeline.chance(checkpointShare) ? Entry.Kind.CHECKPOINT : Entry.Kind.SEND;
+        int length = 1 + timeline.delay(longestEntryBytes);
+        boolean toDisk = timeline.chance(diskSendShare);
+        // Every broker is asked, so a deposed master that still takes writes gets some.
+        for (Machine machine : machines) {
+            BrokerProcess process = machine.process;
+            process.run.execute(() -> {
+                if (producing) {
+                    process.write(kind, length, toDisk);
+                }
+            });
+        }
+        timeline.after(timeline.delay(600), this::produce);
+    }
+
+    /** Some faults leave no good copy. Only then does an operator step in, to restore a file or force an election. */
+    private void callOperatorAgainAndAgain() {
+        timeline.after(Faults.LONGEST_STALL_MILLIS, () -> {
+            List<Member> inSync = nameserver.stored.getInSyncList();
+            if (inSync.stream().allMatch(m -> !machine(m.getName()).disk.id.equals(m.getDiskId()))) {
+                nameserver.operate(machines.getFirst().name, true);
+            }
+            boolean masterless = nameserver.election.master().isEmpty();
+            if (masterless || inSync.size() == 1) {
+                inSync.forEach(member -> machine(member.getName()).disk.damaged = null);
+            }
+            callOperatorAgainAndAgain();
+        });
+    }
+
+    private boolean isWhole() {
+        ShardState state = nameserver.stored;
+        if (!state.hasMaster()
+                || state.getInSyncCount() < machines.stream().filter(m -> !m.readOnly).count()) {
+            return false;
+        }
+        Machine master = machine(state.getMaster().getName());
+        if (!master.process.run.isAlive() || !master.process.write(Entry.Kind.CHECKPOINT, 1, true)) {
+            return false;
+        }
+        Entry probe = master.disk.tip();
+        runFor(3_000);
+        return invariants.isDurable(probe);
+    }
+
+    private boolean hasConverged() {
+        Entry tip = machines.getFirst().disk.tip();
+        return machines.stream()
+                .allMatch(machine -> Objects.equals(machine.disk.tip(), tip)
+                        && machine.process.log.commitPosition() == Entry.end(tip)
+                        && machine.disk.damaged == null);
+    }
+
+    private void await(String progress, BooleanSupplier made) {
+        long deadline = timeline.now() + HEALING_MILLIS;
+        while (!made.getAsBoolean()) {
+            Invariants.require(timeline.now() < deadline, "after healing, " + progress);
+            runFor(200);
+        }
+    }
+
+    private void runFor(long millis) {
+        for (long until = timeline.now() + millis; timeline.now() < until; ) {
+            timeline.step();
+            invariants.check();
+        }
+    }
+
+    Machine machine(String name) {
+        for (Machine machine : machines) {
+            if (machine.name.equals(name)) {
+                return machine;
+            }
+        }
+        throw new IllegalArgumentException(name);
+    }
+
+    void count(String event) {
+        counts.merge(event, 1L, Long::sum);
+    }
+}
