@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -48,7 +47,7 @@ final class StateThread {
     void start(Candidacy candidacy, Term.Config config, Duration deadline) throws IOException {
         Standing started = new Standing(candidacy, config);
         standing = started;
-        Future<?> unused = thread.scheduleWithFixedDelay(
+        var _ = thread.scheduleWithFixedDelay(
                 () -> guarded(() -> tick(started), this::tickFailed), 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
         try {
             roleKnown

@@ -81,7 +81,7 @@ final class ControlPlane implements AutoCloseable {
     ManagedChannel bareChannel(Nameserver server) {
         return channels.computeIfAbsent(
                 server,
-                unused -> NettyChannelBuilder.forAddress(
+                _ -> NettyChannelBuilder.forAddress(
                                 "127.0.0.1", server.address().port())
                         .usePlaintext()
                         .build());

@@ -11,7 +11,6 @@ import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.Register;
 import io.keelmq.proto.shard.Resignation;
 import io.keelmq.proto.shard.ShardState;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -53,7 +52,7 @@ final class ScriptedBroker {
                         .putAddresses("", "127.0.0.1:1")
                         .setReplicationAddress("127.0.0.1:2"))
                 .build());
-        Future<?> unused = plane.heartbeats.scheduleWithFixedDelay(() -> beat(opened), 100, 100, TimeUnit.MILLISECONDS);
+        var _ = plane.heartbeats.scheduleWithFixedDelay(() -> beat(opened), 100, 100, TimeUnit.MILLISECONDS);
         return opened;
     }
 

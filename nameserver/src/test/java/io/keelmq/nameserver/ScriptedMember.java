@@ -16,7 +16,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 
@@ -60,7 +59,7 @@ final class ScriptedMember {
                 .setCount(1)
                 .setToken(grant.token()));
         opened.send(MemberMessage.newBuilder().setHeld(report).build());
-        Future<?> unused = plane.heartbeats.scheduleWithFixedDelay(() -> beat(opened), 100, 100, TimeUnit.MILLISECONDS);
+        var _ = plane.heartbeats.scheduleWithFixedDelay(() -> beat(opened), 100, 100, TimeUnit.MILLISECONDS);
         return opened;
     }
 
@@ -114,7 +113,7 @@ final class ScriptedMember {
             forEach(
                     ranges.getRangesList(),
                     (queue, grant) ->
-                            held.computeIfPresent(queue, (unused, now) -> now.token() == grant.token() ? null : now));
+                            held.computeIfPresent(queue, (_, now) -> now.token() == grant.token() ? null : now));
             stream.send(MemberMessage.newBuilder().setReleased(ranges).build());
         }
     }

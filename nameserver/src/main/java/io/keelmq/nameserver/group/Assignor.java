@@ -20,6 +20,7 @@ final class Assignor {
     static final int NOBODY = -1;
 
     /** The members that may have a topic's queues, and the member for each queue, which is changed in place. */
+    @SuppressWarnings("ArrayRecordComponent") // An in-out parameter, never compared.
     record TopicTargets(BitSet eligible, int[] targets) {}
 
     private Assignor() {}

@@ -84,7 +84,8 @@ final class Group {
         if (member == null) {
             member = roster.add(join.getMemberId(), sessionTimeoutMillis, now());
         }
-        disconnect(member, ProblemException.permanent(ProblemCode.FENCED, "this member has opened a newer stream"));
+        disconnect(
+                member, ProblemException.retriable(ProblemCode.UNAVAILABLE, "this member has opened a newer stream"));
         member.stream = stream;
         member.label = join.getLabel();
         member.sessionTimeoutMillis = sessionTimeoutMillis;

@@ -91,7 +91,7 @@ final class Ownership {
     void rebalance(List<String> groupTags) {
         Map<Subscription, BitSet> subscribers = new HashMap<>();
         for (Member member : roster.all()) {
-            BitSet slots = subscribers.computeIfAbsent(member.subscription, unused -> new BitSet());
+            BitSet slots = subscribers.computeIfAbsent(member.subscription, _ -> new BitSet());
             slots.set(member.slot, member.subscription.tags().equals(groupTags));
             member.queuesComing = 0;
         }
@@ -170,7 +170,7 @@ final class Ownership {
             }
             for (int queue = range.getFirstQueue(); queue < end(range, topic); queue++) {
                 if (admitClaim(member, topic, queue, range.getToken())) {
-                    kept.computeIfAbsent(topic, unused -> new BitSet()).set(queue);
+                    kept.computeIfAbsent(topic, _ -> new BitSet()).set(queue);
                 } else {
                     member.toRevoke.add(topic, queue, 1, range.getToken(), "");
                 }

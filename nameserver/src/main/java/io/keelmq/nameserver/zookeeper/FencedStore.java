@@ -78,7 +78,7 @@ public final class FencedStore {
         zookeeper.getData(
                 path,
                 false,
-                (code, unusedPath, context, data, stat) -> {
+                (code, _, _, data, _) -> {
                     if (code == KeeperException.Code.OK.intValue()) {
                         read.complete(data);
                     } else {

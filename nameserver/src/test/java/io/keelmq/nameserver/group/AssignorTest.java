@@ -21,7 +21,7 @@ class AssignorTest {
     @Property
     void everyQueueGoesToAnEligibleMemberAndNoneCouldGoToOneWithTwoFewer(@ForAll long seed) {
         Random random = new Random(seed);
-        List<TopicTargets> topics = randomTopics(random, unused -> randomMembers(random));
+        List<TopicTargets> topics = randomTopics(random, _ -> randomMembers(random));
 
         Assignor.assign(SLOTS, topics);
 
@@ -43,7 +43,7 @@ class AssignorTest {
     @Property
     void aBalancedAssignmentIsLeftAlone(@ForAll long seed) {
         Random random = new Random(seed);
-        List<TopicTargets> topics = randomTopics(random, unused -> randomMembers(random));
+        List<TopicTargets> topics = randomTopics(random, _ -> randomMembers(random));
         Assignor.assign(SLOTS, topics);
         int[] before = flatten(topics);
 
@@ -57,7 +57,7 @@ class AssignorTest {
         Random random = new Random(seed);
         BitSet members = randomMembers(random);
         members.set(random.nextInt(SLOTS));
-        List<TopicTargets> topics = randomTopics(random, unused -> members);
+        List<TopicTargets> topics = randomTopics(random, _ -> members);
         int[] before = flatten(topics);
         int[] had = loads(topics, SLOTS);
 
