@@ -66,6 +66,13 @@ final class Faults {
         }
     }
 
+    /** A clean stop soon after an unclean one must not make the broker look trustworthy. */
+    void onRestart(Machine machine) {
+        if (active && timeline.chance(0.15)) {
+            timeline.after(timeline.between(0, 600), machine::stop);
+        }
+    }
+
     private void strike() {
         if (!active) {
             return;

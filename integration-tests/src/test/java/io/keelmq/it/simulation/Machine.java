@@ -65,6 +65,7 @@ final class Machine {
             if (!process.run.isAlive()) {
                 world.timeline.trace(name, "starts with", disk.report());
                 process = new BrokerProcess(world, this, disk);
+                world.faults.onRestart(this);
             }
         });
     }

@@ -90,6 +90,6 @@ final class Liveness {
     }
 
     private Presence presence(String name) {
-        return brokers.computeIfAbsent(name, unused -> new Presence());
+        return brokers.computeIfAbsent(name, _ -> new Presence());
     }
 }

@@ -1,0 +1,163 @@
+package io.keelmq.replication;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.replication.Ack;
+import io.keelmq.proto.replication.EpochMark;
+import io.keelmq.proto.replication.Follow;
+import io.keelmq.proto.replication.ReplicationMessage;
+import io.keelmq.proto.shard.BrokerMessage;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.Replica;
+import io.keelmq.proto.shard.ShardState;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Handshake;
+import io.keelmq.proto.wire.Transport;
+import io.keelmq.replication.net.ReplicationPort;
+import io.netty.channel.EventLoopGroup;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Real sockets. The master's in-sync set names a slave, so nothing commits unless that slave acknowledges it. */
+class ReplicationPortTest {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final String CLUSTER = "cluster";
+
+    private final EventLoopGroup loop = Transport.eventLoops("log", 1);
+    private final Side master = new Side("a");
+    private final Side slave = new Side("b");
+
+    ReplicationPortTest() throws IOException {}
+
+    @BeforeEach
+    void electMaster() throws Exception {
+        master.hearState();
+        onLogThread(() -> master.log.flushed = master.log.end);
+    }
+
+    @AfterEach
+    void stop() {
+        Transport.shutDown(loop);
+    }
+
+    @Test
+    void aSlaveCopiesTheLogAndLearnsTheCommit() throws Exception {
+        long end = onLogThread(() -> master.log.end += 3L * Feed.WINDOW_BYTES);
+
+        slave.hearState();
+
+        await().atMost(PATIENCE).until(() -> onLogThread(() -> slave.log.commit) == end);
+        assertThat(slave.replication.masterEnd()).isEqualTo(end);
+    }
+
+    @Test
+    void strayBytesAreRefused() throws Exception {
+        assertRefused("GET / HTTP/1.1\r\n\r\n".getBytes(US_ASCII), ProblemCode.TOO_LARGE);
+    }
+
+    @Test
+    void anAcknowledgementOutOfTheBlueIsRefused() throws Exception {
+        Ack.Builder everything = Ack.newBuilder().setEnd(PlainLog.OPENING_BYTES);
+
+        assertRefused(frame(ReplicationMessage.newBuilder().setAck(everything)), ProblemCode.UNSUPPORTED_VERSION);
+        assertRefused(frame(hello(CLUSTER).setAck(everything)), ProblemCode.BAD_REQUEST);
+    }
+
+    @Test
+    void anotherClustersSlaveIsRefused() throws Exception {
+        assertRefused(frame(hello("another").setFollow(follow())), ProblemCode.WRONG_CLUSTER);
+    }
+
+    @Test
+    void anImpossiblePositionIsRefused() throws Exception {
+        Follow.Builder ahead =
+                follow().setEnd(1L << 40).addEpochs(EpochMark.newBuilder().setEpoch(1));
+
+        assertRefused(frame(hello(CLUSTER).setFollow(ahead)), ProblemCode.BAD_REQUEST);
+    }
+
+    private void assertRefused(byte[] request, ProblemCode code) throws Exception {
+        try (Socket socket = new Socket()) {
+            socket.connect(master.port.address().resolve());
+            socket.setSoTimeout((int) PATIENCE.toMillis());
+            socket.getOutputStream().write(request);
+            DataInputStream in = new DataInputStream(socket.getInputStream());
+            int headerBytes = in.readInt();
+            assertThat(in.readInt()).as("the body's length").isZero();
+            ReplicationMessage answer = ReplicationMessage.parseFrom(in.readNBytes(headerBytes));
+            assertThat(answer.getRefusal().getCode()).isEqualTo(code);
+            assertThat(in.read()).as("the end of the stream").isEqualTo(-1);
+        }
+        assertThat(onLogThread(() -> master.log.commit)).isZero();
+    }
+
+    private Follow.Builder follow() {
+        return Follow.newBuilder().setShard("s1").setEpoch(1).setMember(slave.member);
+    }
+
+    private static ReplicationMessage.Builder hello(String clusterId) {
+        return ReplicationMessage.newBuilder().setHello(Handshake.hello(clusterId));
+    }
+
+    private static byte[] frame(ReplicationMessage.Builder message) {
+        byte[] header = message.build().toByteArray();
+        return ByteBuffer.allocate(8 + header.length)
+                .putInt(header.length)
+                .putInt(0)
+                .put(header)
+                .array();
+    }
+
+    private long onLogThread(Callable<Long> task) throws Exception {
+        return loop.submit(task).get();
+    }
+
+    private final class Side implements ReplicationListener {
+        final PlainLog log = new PlainLog();
+        final Member member;
+        final ReplicationPort port;
+        final Replication replication;
+
+        Side(String name) throws IOException {
+            member = Member.newBuilder().setName(name).setIncarnation(1).build();
+            port = new ReplicationPort(loop.next(), new Address("localhost", 0));
+            replication = new Replication(member, 1, log, port, this);
+            port.start(replication, CLUSTER);
+        }
+
+        void hearState() throws Exception {
+            ShardState state = ShardState.newBuilder()
+                    .setName("s1")
+                    .setVersion(1)
+                    .setEpoch(1)
+                    .setMaster(master.member)
+                    .addInSync(master.member)
+                    .addInSync(slave.member)
+                    .addReplicas(Replica.newBuilder()
+                            .setMember(master.member)
+                            .setReplicationAddress(master.port.address().toString()))
+                    .addReplicas(Replica.newBuilder().setMember(slave.member))
+                    .build();
+            loop.submit(() -> replication.onShardState(state)).get();
+        }
+
+        @Override
+        public void onRole(Role role, int epoch) {}
+
+        @Override
+        public void onProgress(long commit, long durable) {}
+
+        @Override
+        public void sendToNameserver(BrokerMessage message) {}
+    }
+}
