@@ -31,7 +31,10 @@ public interface PollingConsumer extends MessageSource {
     /** The queues that this member holds now. */
     Set<TopicQueue> assignment();
 
-    /** Leaves the group, after {@link RebalanceListener#onRevoked}. It commits nothing itself. */
+    /**
+     * Leaves the group, after calling {@link RebalanceListener#onRevoked} on this thread. It commits nothing itself. A
+     * listener that commits there needs the polling thread to have finished with its last poll.
+     */
     @Override
     void close();
 }

@@ -45,7 +45,7 @@ class InboxTest {
         for (int step = 0; step < 400; step++) {
             Cursor cursor = cursors.get(random.nextInt(4));
             switch (random.nextInt(6)) {
-                case 0, 1 -> fetch(cursor, Codec.values()[random.nextInt(3)]);
+                case 0, 1 -> fetch(cursor, List.of(Codec.values()).get(random.nextInt(3)));
                 case 2 -> inbox.hold(cursor.lane, random.nextBoolean());
                 case 3 -> inbox.evict(List.of()).forEach(dropped -> dropped.lane.cursor.offset = dropped.from);
                 default -> consume(turn, random.nextInt(25), random.nextInt(4) == 0, expected);
