@@ -73,7 +73,9 @@ final class Admission {
     }
 
     private @Nullable String describeStall(int bytes, boolean indexIsBehind) {
-        if (!log.hasRoom(bytes)) {
+        // The allocation under way may yet fail, so a checkpoint's room is kept even now.
+        long neededBytes = Math.min(config.log().segmentBytes(), 2L * bytes + checkpointBytes);
+        if (!log.hasRoom(bytes) || log.roomBytes() < neededBytes) {
             return "the next segment is not allocated yet";
         }
         long unflushed = log.endPosition() - log.flushedPosition();
