@@ -58,6 +58,11 @@ final class Admission {
         if (watermark.isFull()) {
             return new Refusal(Refusal.Cause.DISK_FULL, describeFullDisk());
         }
+        return controlRefusal(bytes, indexIsBehind);
+    }
+
+    @Nullable
+    Refusal controlRefusal(int bytes, boolean indexIsBehind) {
         IOException failure = log.allocationFailure();
         if (failure != null && (!log.hasRoom(bytes) || log.roomBytes() < 2L * bytes + checkpointBytes)) {
             return new Refusal(

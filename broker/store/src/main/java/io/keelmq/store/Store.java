@@ -187,6 +187,11 @@ public final class Store implements Closeable {
         return admission.refusal(bytes, sealer.isBacklogged());
     }
 
+    /** As {@link #refusal}, for control records. They may pass the watermark, so groups go on when sends cannot. */
+    public @Nullable Refusal controlRefusal(int bytes) {
+        return admission.controlRefusal(bytes, sealer.isBacklogged());
+    }
+
     /**
      * Appends whole log records, from each buffer's position to its limit, as one entry, and applies them. Batches are
      * stamped in place, so the caller can read their offsets back.

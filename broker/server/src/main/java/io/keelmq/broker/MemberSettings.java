@@ -1,0 +1,96 @@
+package io.keelmq.broker;
+
+import io.keelmq.broker.role.Enrolment;
+import io.keelmq.proto.config.ConfigException;
+import io.keelmq.proto.config.Setting;
+import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Names;
+import java.util.List;
+
+/** The settings that place a broker in its cluster: its names and its addresses. */
+final class MemberSettings {
+    private static final Setting<List<Address>> NAMESERVER =
+            Setting.addresses("nameserver", "localhost:9876", "The cluster's nameservers.");
+    private static final Setting<String> SHARD =
+            new Setting<>("shard", "name", null, "The shard that this broker holds a replica of.", Names::shard);
+    private static final Setting<String> NAME =
+            new Setting<>("name", "name", null, "This broker's name, which it keeps across restarts.", Names::broker);
+    private static final Setting<Address> LISTEN =
+            Setting.address("listen", "127.0.0.1:10911", "Where clients connect.");
+    private static final Setting<Address> ADVERTISE =
+            Setting.address("advertise", null, "The address that clients are given; by default `listen`.");
+    private static final Setting<Address> REPLICATION_LISTEN =
+            Setting.address("replication.listen", null, "Where slaves connect; by default one port above `listen`.");
+    private static final Setting<Address> REPLICATION_ADVERTISE = Setting.address(
+            "replication.advertise",
+            null,
+            "The address that slaves are given; by default `replication.listen`, with the host of `advertise` if it"
+                    + " binds every interface.");
+    private static final Setting<Boolean> READ_ONLY = Setting.flag(
+            "read-only", "false", "Whether this is a slave that serves cold reads and is never waited for or elected.");
+    private static final Setting<Integer> MIN_IN_SYNC = Setting.integer(
+                    "min-in-sync",
+                    "1",
+                    "How many replicas, itself included, must be in sync for a master to take writes.")
+            .between("1", "16");
+
+    static final List<Setting<?>> ALL = List.of(
+            NAMESERVER,
+            SHARD,
+            NAME,
+            LISTEN,
+            ADVERTISE,
+            REPLICATION_LISTEN,
+            REPLICATION_ADVERTISE,
+            READ_ONLY,
+            MIN_IN_SYNC);
+
+    private final Settings settings;
+    private final String shard;
+    private final String name;
+
+    /** Fails on what is missing before anything is bound or opened. */
+    MemberSettings(Settings settings) {
+        this.settings = settings;
+        this.shard = settings.get(SHARD);
+        this.name = settings.get(NAME);
+        if (advertised().isWildcard()) {
+            throw new ConfigException("clients cannot be sent to " + advertised()
+                    + "; set 'advertise' to an address at which they reach this broker");
+        }
+        if (listen().port() > 65_533) {
+            throw new ConfigException("listen: " + listen() + " leaves no room for the two ports above it");
+        }
+    }
+
+    String shard() {
+        return shard;
+    }
+
+    Address listen() {
+        return settings.get(LISTEN);
+    }
+
+    Address replicationListen() {
+        return settings.find(REPLICATION_LISTEN).orElseGet(() -> listen().neighbour(1));
+    }
+
+    Enrolment enrolment(int boundPort, Address boundReplication) {
+        Address address = advertised().port() == 0 ? advertised().withPort(boundPort) : advertised();
+        Address replication = settings.find(REPLICATION_ADVERTISE)
+                .orElse(boundReplication.isWildcard() ? address.withPort(boundReplication.port()) : boundReplication);
+        return new Enrolment(
+                settings.get(NAMESERVER),
+                shard,
+                name,
+                address,
+                replication,
+                settings.get(READ_ONLY),
+                settings.get(MIN_IN_SYNC));
+    }
+
+    private Address advertised() {
+        return settings.find(ADVERTISE).orElseGet(this::listen);
+    }
+}

@@ -1,0 +1,17 @@
+package io.keelmq.broker.append;
+
+import io.keelmq.proto.base.Problem;
+import org.jspecify.annotations.Nullable;
+
+/** What the write path needs of replication. Log thread. */
+public interface Leadership {
+    /** Whether this is the master, and its epoch's opening entry has committed. */
+    boolean isServing();
+
+    /** Why nothing may be appended now, or null. */
+    @Nullable
+    Problem writeRefusal();
+
+    /** Entries were appended. With {@code toDisk}, someone waits for every in-sync replica to fsync them. */
+    void appended(boolean toDisk);
+}

@@ -1,0 +1,157 @@
+package io.keelmq.broker.connection;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.keelmq.broker.connection.ClientPort.Services;
+import io.keelmq.broker.read.ReadSession;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.data.Request;
+import io.keelmq.proto.data.Response;
+import io.keelmq.proto.data.Welcome;
+import io.keelmq.proto.wire.Frame;
+import io.keelmq.proto.wire.FrameDecoder;
+import io.keelmq.proto.wire.Frames;
+import io.keelmq.proto.wire.Handshake;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.ProblemException;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import java.io.IOException;
+import java.util.Locale;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One client's connection: a hello, and then requests for the read path or the write path. */
+@SuppressWarnings("FutureReturnValueIgnored") // Closing a channel has no failure to act on.
+final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
+    private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
+    /** Deliveries wait for the socket, so only a client that asks and never reads gets this far behind. */
+    private static final long MAX_UNSENT_BYTES = 32L << 20;
+
+    private record Admitted(ReadSession reads, Budget budget) {}
+
+    private final Services services;
+    private final FrameDecoder decoder;
+    private @Nullable Future<?> helloDeadline;
+    private @Nullable Admitted admitted;
+
+    ClientConnection(Services services, FrameDecoder decoder) {
+        this.services = services;
+        this.decoder = decoder;
+    }
+
+    @Override
+    public void channelActive(ChannelHandlerContext context) {
+        helloDeadline = context.executor()
+                .schedule(() -> context.close(), Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, Frame frame) throws InvalidProtocolBufferException {
+        Channel channel = context.channel();
+        if (!channel.isActive()) {
+            return;
+        }
+        Request request = frame.header(Request.parser());
+        if (admitted == null) {
+            admit(channel, request);
+        } else if (channel.bytesBeforeWritable() > MAX_UNSENT_BYTES) {
+            throw ProblemException.permanent(ProblemCode.TOO_LARGE, "the client does not read its responses");
+        } else if (request.hasPing()) {
+            respond(channel, request, Response.newBuilder());
+        } else if (!admitted.reads().handle(request)) {
+            write(channel, admitted.budget(), request, frame);
+        }
+    }
+
+    private void admit(Channel channel, Request request) {
+        int version = Handshake.check(request.hasHello() ? request.getHello() : null, services.clusterId());
+        cancelHelloDeadline();
+        decoder.allow(Limits.MAX_SEND_BYTES);
+        admitted = new Admitted(services.reads().open(channel), new Budget(channel, services.bytesInFlight()));
+        Welcome.Builder welcome = Welcome.newBuilder()
+                .setProtocolVersion(version)
+                .setBroker(services.broker())
+                .setMaxBatchBytes(services.writes().maxBatchBytes())
+                .setMaxSendBytes(services.writes().maxSendBytes())
+                .setSendWindow(Limits.SEND_WINDOW);
+        respond(channel, request, Response.newBuilder().setWelcome(welcome));
+    }
+
+    private void write(Channel channel, Budget budget, Request request, Frame frame) {
+        int bytes = request.getSerializedSize() + frame.body().readableBytes();
+        budget.take(bytes);
+        services.writes()
+                .handle(
+                        request,
+                        frame.body(),
+                        response -> channel.eventLoop().execute(() -> {
+                            budget.giveBack(bytes);
+                            respond(channel, request, response);
+                        }));
+    }
+
+    private void respond(Channel channel, Request request, Response.Builder response) {
+        if (response.hasProblem()) {
+            countRefusal(response.getProblem());
+        }
+        if (request.getId() != 0 && channel.isActive()) {
+            Frames.send(channel, response.setId(request.getId()).build());
+        }
+    }
+
+    private void countRefusal(Problem problem) {
+        services.metrics()
+                .counter("keelmq.refusals", "cause", problem.getCode().name().toLowerCase(Locale.ROOT))
+                .increment();
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        if (admitted != null && context.channel().isWritable()) {
+            admitted.reads().onWritable();
+        }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        cancelHelloDeadline();
+        if (admitted != null) {
+            admitted.reads().close();
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        Object client = context.channel().remoteAddress();
+        switch (cause) {
+            case ProblemException refusal -> sayWhy(context, refusal);
+            case InvalidProtocolBufferException e ->
+                sayWhy(
+                        context,
+                        ProblemException.permanent(
+                                ProblemCode.BAD_REQUEST, "a frame's header is not a request: " + e.getMessage()));
+            case IOException e -> LOG.debug("Lost the client at {}: {}", client, e.toString());
+            default -> LOG.error("Disconnecting the client at {} after an internal error", client, cause);
+        }
+        context.close();
+    }
+
+    private void sayWhy(ChannelHandlerContext context, ProblemException refusal) {
+        LOG.debug("Disconnecting the client at {}: {}", context.channel().remoteAddress(), refusal.getMessage());
+        countRefusal(refusal.problem());
+        context.writeAndFlush(Frames.encode(
+                context.alloc(),
+                Response.newBuilder().setProblem(refusal.problem()).build()));
+    }
+
+    private void cancelHelloDeadline() {
+        if (helloDeadline != null) {
+            helloDeadline.cancel(false);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+package io.keelmq.broker.connection;
+
+import io.keelmq.broker.append.Writes;
+import io.keelmq.broker.read.Reads;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.FrameDecoder;
+import io.keelmq.proto.wire.Transport;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.util.concurrent.ImmediateEventExecutor;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The socket that clients connect to. It is bound early, so that a port in use fails fast, and accepts later. */
+public final class ClientPort implements AutoCloseable {
+    private static final int MAX_EVENT_LOOPS = 8;
+
+    /** What every connection shares. */
+    record Services(
+            String broker,
+            String clusterId,
+            Writes writes,
+            Reads reads,
+            MeterRegistry metrics,
+            AtomicLong bytesInFlight) {}
+
+    private final EventLoopGroup loops =
+            Transport.eventLoops("keelmq-io", Math.min(Runtime.getRuntime().availableProcessors(), MAX_EVENT_LOOPS));
+    private final ChannelGroup connections = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
+    private final Channel listener;
+    private volatile @Nullable Services services;
+
+    public ClientPort(Address listen) throws IOException {
+        ServerBootstrap server = Transport.server(loops)
+                .option(ChannelOption.AUTO_READ, false)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        connections.add(channel);
+                        FrameDecoder decoder = FrameDecoder.forHandshake();
+                        channel.pipeline()
+                                .addLast(decoder, new ClientConnection(Objects.requireNonNull(services), decoder));
+                    }
+                });
+        try {
+            listener = Transport.bind(server, listen, "listen");
+        } catch (IOException e) {
+            Transport.shutDown(loops);
+            throw e;
+        }
+    }
+
+    public int port() {
+        return ((InetSocketAddress) listener.localAddress()).getPort();
+    }
+
+    public void accept(String broker, String clusterId, Writes writes, Reads reads, MeterRegistry metrics) {
+        services = new Services(broker, clusterId, writes, reads, metrics, new AtomicLong());
+        Gauge.builder("keelmq.connections", connections::size)
+                .description("Open client connections.")
+                .register(metrics);
+        listener.config().setAutoRead(true);
+    }
+
+    /** Closes every connection, behind the answers that are already on their way. The event loops keep running. */
+    public void disconnect() {
+        listener.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
+        connections.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void close() {
+        Transport.shutDown(loops);
+    }
+}

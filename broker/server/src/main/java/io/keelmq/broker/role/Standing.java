@@ -1,0 +1,113 @@
+package io.keelmq.broker.role;
+
+import io.keelmq.broker.append.Leadership;
+import io.keelmq.broker.catalog.Catalog;
+import io.keelmq.broker.read.ReadContext;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.replication.Holding;
+import io.keelmq.replication.Replication;
+import io.keelmq.store.EpochStart;
+import io.keelmq.store.Store;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Where this broker stands in its shard, as the read and write paths ask it. {@link ShardMember} keeps it current. */
+public final class Standing implements ReadContext, Leadership {
+    private static final Problem UNREGISTERED = ProblemException.retriable(
+                    ProblemCode.NOT_MASTER, "this broker has no role in its shard yet")
+            .problem();
+
+    private final Store store;
+    private final Catalog catalog;
+    private volatile @Nullable Replication replication;
+    private volatile Role role = Role.NONE;
+    private volatile int epoch;
+    private volatile int lastForcedEpoch;
+
+    public Standing(Store store, Catalog catalog) {
+        this.store = store;
+        this.catalog = catalog;
+    }
+
+    void follow(Replication started) {
+        replication = started;
+    }
+
+    void take(Role newRole, int newEpoch) {
+        epoch = newEpoch;
+        role = newRole;
+    }
+
+    void noteForcedEpoch(int forcedEpoch) {
+        lastForcedEpoch = Math.max(lastForcedEpoch, forcedEpoch);
+    }
+
+    @Override
+    public boolean isServing() {
+        return role == Role.MASTER;
+    }
+
+    @Override
+    public @Nullable Problem writeRefusal() {
+        return replication instanceof Replication current ? current.writeRefusal() : UNREGISTERED;
+    }
+
+    @Override
+    public void appended(boolean toDisk) {
+        if (replication instanceof Replication current) {
+            current.appended(toDisk);
+        }
+    }
+
+    @Override
+    public Role role() {
+        return role;
+    }
+
+    @Override
+    public int epoch() {
+        return epoch;
+    }
+
+    @Override
+    public long catalogVersion() {
+        return catalog.version();
+    }
+
+    @Override
+    public QueueStatus status(long queue) {
+        return catalog.status(queue);
+    }
+
+    @Override
+    public List<String> slavesHolding(long position) {
+        List<Holding> slaves = replication instanceof Replication current ? current.holdings() : List.of();
+        return slaves.stream()
+                .filter(slave -> slave.start() <= position && position < slave.end())
+                .sorted(Comparator.comparing(slave -> !slave.readOnly()))
+                .map(Holding::broker)
+                .toList();
+    }
+
+    @Override
+    public long masterEnd() {
+        return replication instanceof Replication current ? current.masterEnd() : 0;
+    }
+
+    @Override
+    public int lastForcedEpoch() {
+        return lastForcedEpoch;
+    }
+
+    @Override
+    public long epochEnd(int endedEpoch) {
+        return store.epochs().stream()
+                .filter(start -> start.epoch() > endedEpoch)
+                .mapToLong(EpochStart::position)
+                .findFirst()
+                .orElseGet(store::endPosition);
+    }
+}
