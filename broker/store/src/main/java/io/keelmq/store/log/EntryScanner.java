@@ -17,7 +17,9 @@ public final class EntryScanner implements AutoCloseable {
     private final long to;
     private final int cutsAtStart;
 
+    @SuppressWarnings("MustBeClosedChecker")
     private Arena arena = Arena.ofConfined();
+
     private ByteBuffer window = ByteBuffer.allocate(0);
     private long windowPosition;
     private int readBytes = FIRST_READ_BYTES;
@@ -121,6 +123,7 @@ public final class EntryScanner implements AutoCloseable {
     }
 
     /** Makes the window hold {@code bytes} from the next position. Reads grow, so that a short scan stays cheap. */
+    @SuppressWarnings("MustBeClosedChecker") // close() closes the arena.
     private void load(Segment segment, int bytes) throws IOException {
         at = (int) (next - windowPosition);
         if (window.limit() - at >= bytes) {

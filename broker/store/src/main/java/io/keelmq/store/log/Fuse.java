@@ -3,6 +3,7 @@ package io.keelmq.store.log;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Blows at the first failed write or fsync. The kernel may have dropped the pages that it could not write, so a retry
@@ -10,7 +11,7 @@ import java.util.concurrent.atomic.AtomicReference;
  */
 final class Fuse {
     private final LogListener listener;
-    private final AtomicReference<Throwable> cause = new AtomicReference<>();
+    private final AtomicReference<@Nullable Throwable> cause = new AtomicReference<>();
 
     Fuse(LogListener listener) {
         this.listener = listener;

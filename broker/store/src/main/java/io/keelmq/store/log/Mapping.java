@@ -48,6 +48,7 @@ final class Mapping {
         this.channel = channel;
     }
 
+    @SuppressWarnings("MustBeClosedChecker") // tryUnmap() closes the arena.
     static Mapping open(Path file, long bytes, AppendMode mode) throws IOException {
         Arena arena = Arena.ofShared();
         try (FileChannel writable = FileChannel.open(file, READ, WRITE)) {

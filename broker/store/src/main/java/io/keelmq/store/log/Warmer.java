@@ -75,7 +75,7 @@ final class Warmer {
             if (warmChunk(open, offset, WRITABLE_AHEAD_BYTES, warmBytes)) {
                 return true;
             }
-            passedBytes = open.size() - offset;
+            passedBytes = last.fileBytes() - offset;
         }
         for (Spares.Spare spare : spares.ready()) {
             if (warmChunk(spare.mapping(), 0, WRITABLE_AHEAD_BYTES - passedBytes, warmBytes - passedBytes)) {
