@@ -138,7 +138,7 @@ public final class AppendBenchmark implements Callable<Integer> {
     }
 
     /** All that the block device under a path has been sent, or -1 if the kernel does not say. */
-    static long deviceBytesWritten(Path path) throws IOException {
+    public static long deviceBytesWritten(Path path) throws IOException {
         long device = (Long) Files.getAttribute(path, "unix:dev");
         long major = (device >> 8) & 0xFFF;
         long minor = (device & 0xFF) | ((device >> 12) & 0xFFF00);
