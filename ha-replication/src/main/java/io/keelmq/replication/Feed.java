@@ -30,6 +30,7 @@ final class Feed implements ReplicatedLog.Reader {
 
     private boolean started;
     private long sent;
+    private long commit;
     private long commitSent;
     private long flushWanted;
     private long flushSent;
@@ -69,6 +70,11 @@ final class Feed implements ReplicatedLog.Reader {
         acked = ack;
         started = true;
         heardAt = time.now();
+    }
+
+    /** This epoch's own commit position. The log's may be inherited, and void after a forced election. */
+    void announceCommit(long position) {
+        commit = position;
     }
 
     void wantFlush(long position) {
@@ -114,7 +120,7 @@ final class Feed implements ReplicatedLog.Reader {
         if (!isStreaming()) {
             return;
         }
-        boolean commitIsNews = commitNoticeAllowed && commitSent < Math.min(log.commitPosition(), sent);
+        boolean commitIsNews = commitNoticeAllowed && commitSent < Math.min(commit, sent);
         if (commitIsNews || flushSent < flushWanted || time.since(spokeAt) >= RunningTime.KEEPALIVE_MILLIS) {
             commitNoticeAllowed = false;
             link.send(nextHeader());
@@ -122,7 +128,7 @@ final class Feed implements ReplicatedLog.Reader {
     }
 
     private ReplicationMessage nextHeader() {
-        commitSent = log.commitPosition();
+        commitSent = commit;
         flushSent = flushWanted;
         spokeAt = time.now();
         return ReplicationMessage.newBuilder()

@@ -33,7 +33,9 @@ final class Handover {
         if (hasSuccessor && time.now() >= resendAt) {
             resendAt = time.now() + RESEND_MILLIS;
             local.listener()
-                    .sendToNameserver(BrokerMessage.newBuilder().setResignation(resignation).build());
+                    .sendToNameserver(BrokerMessage.newBuilder()
+                            .setResignation(resignation)
+                            .build());
         }
     }
 

@@ -57,13 +57,17 @@ final class InSyncSet {
 
     private void send(InSyncProposal pending) {
         proposedAt = local.time().now();
-        local.listener().sendToNameserver(BrokerMessage.newBuilder().setProposal(pending).build());
+        local.listener()
+                .sendToNameserver(
+                        BrokerMessage.newBuilder().setProposal(pending).build());
     }
 
     private void recompute() {
         agreedSlaves = slavesOf(state.getInSyncList());
         List<Member> proposed = proposal == null ? agreedSlaves : slavesOf(proposal.getInSyncList());
-        possibleSlaves = Stream.concat(agreedSlaves.stream(), proposed.stream()).distinct().toList();
+        possibleSlaves = Stream.concat(agreedSlaves.stream(), proposed.stream())
+                .distinct()
+                .toList();
         leastSize = 1 + Math.min(agreedSlaves.size(), proposed.size());
     }
 

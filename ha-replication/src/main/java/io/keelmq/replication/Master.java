@@ -111,6 +111,7 @@ final class Master {
             if (!feed.isReadOnly()) {
                 feed.wantFlush(diskWanted);
             }
+            feed.announceCommit(quorum.commit());
             feed.sendEntries();
             feed.sendNews();
         }
@@ -133,7 +134,8 @@ final class Master {
     void tick() {
         for (Feed feed : List.copyOf(feeds.values())) {
             feed.tick();
-            if (feed.trouble() instanceof String trouble) {
+            String trouble = feed.trouble();
+            if (trouble != null) {
                 drop(feed, trouble);
             }
         }
@@ -146,7 +148,10 @@ final class Master {
         }
         reviewDue = true;
         advance();
-        holdings = feeds.values().stream().filter(Feed::isStreaming).map(Feed::holding).toList();
+        holdings = feeds.values().stream()
+                .filter(Feed::isStreaming)
+                .map(Feed::holding)
+                .toList();
     }
 
     private void resignIfUnfit() {
@@ -182,7 +187,8 @@ final class Master {
     private void admit(Link link, Follow follow) {
         Member member = follow.getMember();
         Replica slave = registered(member);
-        if (follow.getEpoch() != epoch || !follow.getShard().equals(inSync.state().getName())) {
+        if (follow.getEpoch() != epoch
+                || !follow.getShard().equals(inSync.state().getName())) {
             throw ProblemException.retriable(
                     ProblemCode.NOT_MASTER,
                     "this is the master of shard " + inSync.state().getName() + " in epoch " + epoch + ", not of "
@@ -195,7 +201,8 @@ final class Master {
                             + " with that disk and incarnation " + member.getIncarnation());
         }
         Start start = Histories.startFor(follow, log);
-        if (feeds.get(member) instanceof Feed earlier) {
+        Feed earlier = feeds.get(member);
+        if (earlier != null) {
             drop(earlier, "it connected again");
         }
         if (start.getReset()) {
@@ -225,7 +232,8 @@ final class Master {
     }
 
     void onClosed(Link link, String reason) {
-        if (feedOn(link) instanceof Feed feed) {
+        Feed feed = feedOn(link);
+        if (feed != null) {
             drop(feed, reason);
             advance();
         }

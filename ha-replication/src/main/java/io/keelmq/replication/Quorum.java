@@ -90,7 +90,8 @@ final class Quorum {
      * @return false if that must wait until the master has fsynced its log
      */
     boolean review() {
-        joiners.keySet().removeIf(slave -> !isKeepingUp(slave) || inSync.agreedSlaves().contains(slave));
+        joiners.keySet()
+                .removeIf(slave -> !isKeepingUp(slave) || inSync.agreedSlaves().contains(slave));
         feeds.values().forEach(this::considerJoiner);
         if (inSync.isChanging()) {
             return true;
@@ -109,7 +110,9 @@ final class Quorum {
         if (wanted.isEmpty() && log.flushedPosition() < Math.max(commit, openingEnd)) {
             return false;
         }
-        LOG.info("Proposing {} as the in-sync slaves", wanted.stream().map(Member::getName).toList());
+        LOG.info(
+                "Proposing {} as the in-sync slaves",
+                wanted.stream().map(Member::getName).toList());
         inSync.propose(wanted);
         return true;
     }

@@ -101,7 +101,10 @@ final class Slave {
             LOG.info("Dropping this log, which is damaged or cannot be continued, to refill from {}", position);
             log.reset(position);
         } else if (position < log.endPosition()) {
-            LOG.info("Cutting the log from {} back to {}, where it parts from the master's", log.endPosition(), position);
+            LOG.info(
+                    "Cutting the log from {} back to {}, where it parts from the master's",
+                    log.endPosition(),
+                    position);
             log.truncate(position);
         }
         LOG.info("Following {} in epoch {} from position {}", shard.getMaster().getName(), shard.getEpoch(), position);

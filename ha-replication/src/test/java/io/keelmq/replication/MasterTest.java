@@ -110,7 +110,8 @@ class MasterTest implements ReplicationListener {
         pass(1_000, false);
         assertThat(toNameserver)
                 .hasSizeGreaterThan(1)
-                .allSatisfy(sent -> assertThat(sent.getProposal().getInSyncList()).containsExactly(A));
+                .allSatisfy(
+                        sent -> assertThat(sent.getProposal().getInSyncList()).containsExactly(A));
         assertThat(log.commit).isEqualTo(acknowledged);
 
         replication.onShardState(state(2, A).build());
@@ -140,7 +141,8 @@ class MasterTest implements ReplicationListener {
     @Test
     void aHandoverDrainsFirstAndIsGivenUpIfNobodyAnswers() {
         append(100, false);
-        replication.onHandoverOrder(HandoverOrder.newBuilder().setEpoch(1).setSuccessor("b").build());
+        replication.onHandoverOrder(
+                HandoverOrder.newBuilder().setEpoch(1).setSuccessor("b").build());
         assertThat(requireNonNull(replication.writeRefusal()).getRetriable()).isTrue();
         assertThat(toNameserver).isEmpty();
 
@@ -198,16 +200,22 @@ class MasterTest implements ReplicationListener {
 
     private void follow(Link from, Member member) {
         Follow.Builder follow = Follow.newBuilder().setShard("s1").setEpoch(1).setMember(member);
-        replication.onMessage(from, ReplicationMessage.newBuilder().setFollow(follow).build(), ByteBuffer.allocate(0));
+        replication.onMessage(
+                from, ReplicationMessage.newBuilder().setFollow(follow).build(), ByteBuffer.allocate(0));
     }
 
     private void acknowledge(long end, long flushed) {
-        link.lastAck = Ack.newBuilder().setEnd(end).setFlushed(flushed).setCompleteState(true).build();
+        link.lastAck = Ack.newBuilder()
+                .setEnd(end)
+                .setFlushed(flushed)
+                .setCompleteState(true)
+                .build();
         repeatAck();
     }
 
     private void repeatAck() {
-        replication.onMessage(link, ReplicationMessage.newBuilder().setAck(link.lastAck).build(), ByteBuffer.allocate(0));
+        replication.onMessage(
+                link, ReplicationMessage.newBuilder().setAck(link.lastAck).build(), ByteBuffer.allocate(0));
     }
 
     private void pass(long millis, boolean slaveIsAlive) {
@@ -231,7 +239,11 @@ class MasterTest implements ReplicationListener {
     }
 
     private static Member member(String name) {
-        return Member.newBuilder().setName(name).setDiskId(name).setIncarnation(7).build();
+        return Member.newBuilder()
+                .setName(name)
+                .setDiskId(name)
+                .setIncarnation(7)
+                .build();
     }
 
     @Override

@@ -92,8 +92,8 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
             case Problem refusal when !refusal.getRetriable() -> machine.kill();
             case ShardState state when replication != null -> replication.onShardState(state);
             case HandoverOrder order when replication != null -> replication.onHandoverOrder(order);
-            case Network.Frame frame when replication != null ->
-                replication.onMessage(socket, frame.header(), ByteBuffer.wrap(frame.body()));
+            case Network.Frame frame
+            when replication != null -> replication.onMessage(socket, frame.header(), ByteBuffer.wrap(frame.body()));
             case Network.Frame _ -> socket.close();
             default -> {}
         }

@@ -16,6 +16,7 @@ final class Disk {
     long start;
     long flushed;
     boolean cleanStopMarker;
+
     @Nullable
     Entry damaged;
     /** Stays set when the damaged entry expires, since the nameserver may have heard of it. */

@@ -16,6 +16,7 @@ final class Faults {
         FREEZE,
         POWER_CUT,
         SHARD_POWER_CUT,
+        SHARD_CRASH,
         WIPE,
         DAMAGE,
         STALL,
@@ -87,6 +88,7 @@ final class Faults {
             case FREEZE -> freeze(victim.process.run, millis);
             case POWER_CUT -> victim.cutPower();
             case SHARD_POWER_CUT -> world.machines.forEach(Machine::cutPower);
+            case SHARD_CRASH -> world.machines.forEach(this::endSomehow);
             case WIPE -> victim.wipe();
             case DAMAGE -> victim.damage();
             case STALL -> victim.process.log.stall(timeline.between(0, LONGEST_STALL_MILLIS));
@@ -98,6 +100,14 @@ final class Faults {
             case FREEZE_NAMESERVER -> freeze(world.nameserver.run, millis);
             case HANDOVER -> world.nameserver.operate(victim.name, false);
             case FORCE -> world.nameserver.operate(victim.name, true);
+        }
+    }
+
+    private void endSomehow(Machine machine) {
+        if (timeline.chance(0.5)) {
+            machine.kill();
+        } else {
+            machine.cutPower();
         }
     }
 

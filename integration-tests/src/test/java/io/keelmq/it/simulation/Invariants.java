@@ -46,6 +46,11 @@ final class Invariants {
             durable = null;
             return;
         }
+        if (after.getEpoch() != before.getEpoch()) {
+            require(
+                    !world.nameserver.election.log(after.getMaster().getName()).getDamaged(),
+                    "a replica that has reported damage is not elected");
+        }
         for (Member member : after.getInSyncList()) {
             Machine machine = world.machine(member.getName());
             require(!machine.readOnly, "a read-only slave is never in sync");

@@ -51,9 +51,10 @@ final class SimulatedNameserver implements Network.Receiver {
 
     @Override
     public void onMessage(Network.Socket socket, Object message) {
+        Member member = members.get(socket);
         if (message instanceof Register request) {
             register(socket, request);
-        } else if (message instanceof BrokerMessage update && members.get(socket) instanceof Member member) {
+        } else if (message instanceof BrokerMessage update && member != null) {
             if (update.hasHeartbeat()) {
                 election.heartbeat(member, update.getHeartbeat().getLog());
                 socket.write(HeartbeatEcho.getDefaultInstance());
@@ -72,7 +73,8 @@ final class SimulatedNameserver implements Network.Receiver {
             world.invariants.onRegistered(member, request.getProcessId());
             members.put(socket, member);
             // The replaced stream may be the broker's live one, if this request was held up. Closing it tells it so.
-            if (newestStreams.remove(member.getName()) instanceof Network.Socket replaced) {
+            Network.Socket replaced = newestStreams.remove(member.getName());
+            if (replaced != null) {
                 replaced.close();
             }
             publish();
@@ -87,7 +89,8 @@ final class SimulatedNameserver implements Network.Receiver {
 
     @Override
     public void onClosed(Network.Socket socket) {
-        if (members.remove(socket) instanceof Member member && newestStreams.remove(member.getName(), socket)) {
+        Member member = members.remove(socket);
+        if (member != null && newestStreams.remove(member.getName(), socket)) {
             election.disconnected(member);
         }
     }
@@ -109,10 +112,11 @@ final class SimulatedNameserver implements Network.Receiver {
     void operate(String broker, boolean force) {
         run.execute(() -> {
             try {
+                Network.Socket master = newestStreams.get(election.master());
                 if (force) {
                     election.force(broker, stored.getEpoch());
                     publish();
-                } else if (newestStreams.get(election.master()) instanceof Network.Socket master) {
+                } else if (master != null) {
                     master.write(election.orderHandover(broker));
                     world.count("handover orders");
                 }

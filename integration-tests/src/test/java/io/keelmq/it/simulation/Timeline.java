@@ -61,7 +61,8 @@ final class Timeline {
 
     void trace(Object who, String what, Object detail) {
         if (TRACE) {
-            System.out.println(now + " " + who + " " + what + " " + detail.toString().replaceAll("\\s+", " "));
+            System.out.println(
+                    now + " " + who + " " + what + " " + detail.toString().replaceAll("\\s+", " "));
         }
     }
 }

@@ -99,7 +99,8 @@ final class World {
     private boolean isWhole() {
         ShardState state = nameserver.stored;
         if (!state.hasMaster()
-                || state.getInSyncCount() < machines.stream().filter(m -> !m.readOnly).count()) {
+                || state.getInSyncCount()
+                        < machines.stream().filter(m -> !m.readOnly).count()) {
             return false;
         }
         Machine master = machine(state.getMaster().getName());

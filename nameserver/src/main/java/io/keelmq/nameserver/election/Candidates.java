@@ -103,7 +103,10 @@ final class Candidates {
     }
 
     private boolean canServe(Replica replica) {
-        return liveness.isOnline(name(replica)) && !liveness.isLeaving(name(replica)) && !replica.getReadOnly() && !log(replica).getDamaged();
+        return liveness.isOnline(name(replica))
+                && !liveness.isLeaving(name(replica))
+                && !replica.getReadOnly()
+                && !log(replica).getDamaged();
     }
 
     private int compareLogs(Replica one, Replica other) {

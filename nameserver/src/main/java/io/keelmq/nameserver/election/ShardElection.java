@@ -93,7 +93,8 @@ public final class ShardElection {
         }
         // Versions are never reused, so neither are incarnations.
         long incarnation = state.getVersion() + 1;
-        Member member = request.getMember().toBuilder().setIncarnation(incarnation).build();
+        Member member =
+                request.getMember().toBuilder().setIncarnation(incarnation).build();
         long intactSince = previous.filter(old -> request.getStoppedCleanly())
                 .filter(old -> old.getMember().getDiskId().equals(member.getDiskId()))
                 .map(Replica::getIntactSince)
@@ -244,7 +245,8 @@ public final class ShardElection {
         if (!master().isEmpty()) {
             return;
         }
-        String departed = liveness.isLeaving(resigned) ? resigned : state.getMaster().getName();
+        String departed =
+                liveness.isLeaving(resigned) ? resigned : state.getMaster().getName();
         new Candidates(state, liveness).best(successor, resigned).ifPresent(chosen -> change(elect(chosen, departed)));
     }
 
@@ -285,7 +287,8 @@ public final class ShardElection {
         String disk = replica(broker).map(r -> r.getMember().getDiskId()).orElse("");
         return !log(broker).getDamaged()
                 && state.getInSyncList().stream()
-                        .anyMatch(m -> m.getName().equals(broker) && m.getDiskId().equals(disk));
+                        .anyMatch(
+                                m -> m.getName().equals(broker) && m.getDiskId().equals(disk));
     }
 
     /** The broker's latest report, or all zeros before its first. */
@@ -294,7 +297,8 @@ public final class ShardElection {
     }
 
     private boolean isListedInSync(String name) {
-        return state.getInSyncList().stream().anyMatch(member -> member.getName().equals(name));
+        return state.getInSyncList().stream()
+                .anyMatch(member -> member.getName().equals(name));
     }
 
     private boolean isMaster(Member member, int epoch) {
@@ -302,11 +306,15 @@ public final class ShardElection {
     }
 
     private boolean isCurrent(Member member) {
-        return replica(member.getName()).filter(r -> r.getMember().equals(member)).isPresent();
+        return replica(member.getName())
+                .filter(r -> r.getMember().equals(member))
+                .isPresent();
     }
 
     private Optional<Replica> replica(String name) {
-        return state.getReplicasList().stream().filter(r -> name(r).equals(name)).findFirst();
+        return state.getReplicasList().stream()
+                .filter(r -> name(r).equals(name))
+                .findFirst();
     }
 
     private String describe(String broker) {

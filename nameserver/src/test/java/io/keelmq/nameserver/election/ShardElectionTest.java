@@ -16,7 +16,8 @@ import org.junit.jupiter.api.Test;
 
 /** Each test begins with a as master and b in sync. */
 class ShardElectionTest {
-    private static final LogReport DAMAGED = LogReport.newBuilder().setDamaged(true).build();
+    private static final LogReport DAMAGED =
+            LogReport.newBuilder().setDamaged(true).build();
 
     private ShardElection election = new ShardElection(ShardElection.newShard("s1"), 0);
     private long now;
@@ -210,7 +211,9 @@ class ShardElectionTest {
         propose(a, readOnly);
 
         assertThat(election.state().getInSyncList()).containsExactly(a);
-        assertThat(election.state().getVersion()).as("each refusal is an answer").isEqualTo(version + 2);
+        assertThat(election.state().getVersion())
+                .as("each refusal is an answer")
+                .isEqualTo(version + 2);
     }
 
     @Test
@@ -219,7 +222,8 @@ class ShardElectionTest {
 
         restart(b, process("b"));
 
-        assertThatThrownBy(() -> election.register(firstOfB.toBuilder().setMember(b).build()))
+        assertThatThrownBy(() ->
+                        election.register(firstOfB.toBuilder().setMember(b).build()))
                 .isInstanceOfSatisfying(
                         ProblemException.class, e -> assertThat(e.code()).isEqualTo(ProblemCode.FENCED));
     }
