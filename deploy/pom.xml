@@ -15,5 +15,6 @@
 
   <modules>
     <module>cli</module>
+    <module>examples</module>
   </modules>
 </project>

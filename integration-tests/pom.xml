@@ -18,6 +18,12 @@
       <artifactId>keelmq-cli</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-examples</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <scope>test</scope>

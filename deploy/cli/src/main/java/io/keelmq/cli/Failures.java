@@ -1,14 +1,13 @@
 package io.keelmq.cli;
 
 import io.keelmq.cli.terminal.CommandException;
+import io.keelmq.cli.terminal.StandardOutput;
 import io.keelmq.client.KeelException;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.wire.ProblemException;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.Pipe;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
@@ -40,8 +39,8 @@ final class Failures {
 
     static int report(Throwable thrown, PrintStream err) {
         Throwable failure = unwrap(thrown);
-        if (failure instanceof IOException && isBrokenPipe(failure)) {
-            return 0; // whoever read the output, such as head, has seen enough
+        if (failure instanceof StandardOutput.NoLongerReadException) {
+            return 0;
         }
         String expected = describe(failure);
         if (expected == null) {
@@ -75,20 +74,6 @@ final class Failures {
                 Objects.requireNonNullElse(failure.getMessage(), failure.toString());
             default -> null;
         };
-    }
-
-    /** Java gives only the system's message, in the user's language, so this breaks a pipe to learn its wording. */
-    private static boolean isBrokenPipe(Throwable failure) {
-        try {
-            Pipe pipe = Pipe.open();
-            pipe.source().close();
-            try (Pipe.SinkChannel sink = pipe.sink()) {
-                sink.write(ByteBuffer.allocate(1));
-            }
-            return false;
-        } catch (IOException brokenPipe) {
-            return Objects.equals(brokenPipe.getMessage(), failure.getMessage());
-        }
     }
 
     private static void printLine(String message, PrintStream err) {

@@ -8,10 +8,13 @@ import io.keelmq.cli.admin.DeadLetterCommand;
 import io.keelmq.cli.admin.GroupCommand;
 import io.keelmq.cli.admin.TopicCommand;
 import io.keelmq.cli.bench.BenchCommand;
+import io.keelmq.cli.demo.DemoCommand;
+import io.keelmq.cli.dev.DevCommand;
 import io.keelmq.cli.messages.ConsumeCommand;
 import io.keelmq.cli.messages.MessageCommand;
 import io.keelmq.cli.messages.ProduceCommand;
 import io.keelmq.cli.offline.StoreCommand;
+import io.keelmq.cli.server.BrokerCommand;
 import io.keelmq.cli.server.NameserverCommand;
 import io.keelmq.cli.server.ZooKeeperCommand;
 import io.keelmq.cli.terminal.Conversions;
@@ -41,8 +44,11 @@ public final class Keelmq {
     private static final Set<String> SERVERS = Set.of("dev", "zookeeper", "nameserver", "broker");
 
     static {
+        COMMANDS.put("demo", DemoCommand::new);
+        COMMANDS.put("dev", DevCommand::new);
         COMMANDS.put("zookeeper", ZooKeeperCommand::new);
         COMMANDS.put("nameserver", NameserverCommand::new);
+        COMMANDS.put("broker", BrokerCommand::new);
         COMMANDS.put("topic", TopicCommand::new);
         COMMANDS.put("produce", ProduceCommand::new);
         COMMANDS.put("consume", ConsumeCommand::new);

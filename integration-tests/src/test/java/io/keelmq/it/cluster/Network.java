@@ -68,6 +68,12 @@ public final class Network implements AutoCloseable {
         notifyAll();
     }
 
+    /** Heals just the links from and to one node. */
+    public synchronized void heal(Node node) {
+        blocked.removeIf(link -> link.from.equals(node.name()) || link.to.equals(node.name()));
+        notifyAll();
+    }
+
     /** Closes every connection from or to a node, and loses what was held back in them. */
     public void disconnect(Node node) {
         for (Connection connection : connections) {

@@ -45,9 +45,11 @@ public final class Logging extends ContextAwareBase implements Configurator {
         context.getLogger("io.keelmq").setLevel(level);
 
         // These print a stack trace for every reconnection, which the nameserver reports in a line of its own.
-        Level zookeeper = level.isGreaterOrEqual(Level.INFO) ? Level.ERROR : Level.INFO;
+        boolean debugging = !level.isGreaterOrEqual(Level.INFO);
+        Level zookeeper = debugging ? Level.INFO : Level.ERROR;
         context.getLogger("org.apache.zookeeper").setLevel(zookeeper);
         context.getLogger("org.apache.curator").setLevel(zookeeper);
+        context.getLogger("org.apache.zookeeper.ClientCnxn").setLevel(debugging ? Level.INFO : Level.OFF);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 }

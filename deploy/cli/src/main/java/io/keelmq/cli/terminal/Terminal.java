@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedOutputStream;
 import java.io.BufferedReader;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -32,9 +30,9 @@ public final class Terminal {
         this.stopRequests = stopRequests;
     }
 
-    /** The process's own. It bypasses {@code System.out}, which hides write errors. */
+    /** The process's own. */
     public static Terminal system() {
-        return new Terminal(System.in, new FileOutputStream(FileDescriptor.out), System.err, Signals::onStop);
+        return new Terminal(System.in, new StandardOutput(), System.err, Signals::onStop);
     }
 
     public InputStream in() {

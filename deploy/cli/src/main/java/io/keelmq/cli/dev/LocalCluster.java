@@ -1,0 +1,295 @@
+package io.keelmq.cli.dev;
+
+import io.keelmq.broker.Broker;
+import io.keelmq.client.ClusterStatus;
+import io.keelmq.client.KeelClient;
+import io.keelmq.nameserver.Nameserver;
+import io.keelmq.nameserver.zookeeper.EmbeddedZooKeeper;
+import io.keelmq.proto.config.Setting;
+import io.keelmq.proto.config.Settings;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * ZooKeeper, a nameserver and brokers in this process, on loopback. Started again on the same directory, it has the
+ * same data.
+ *
+ * <p>Shards are named s1, s2 and so on, and their brokers s1-a, s1-b and so on. In a new directory, each shard's "a"
+ * is its master.
+ */
+public final class LocalCluster implements AutoCloseable {
+    private static final String ANY_PORT = "127.0.0.1:0";
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(20);
+
+    /** Each broker keeps two segments allocated and in memory: too much for a laptop at the production size. */
+    private static final Setting<String> SEGMENT_SIZE =
+            Setting.text("store.segment-size", "64MiB", "The segment size of a local cluster.");
+
+    private final Builder plan;
+    private final Map<String, Settings> brokerSettings = new ConcurrentSkipListMap<>();
+    private final Map<String, Broker> running = new ConcurrentSkipListMap<>();
+    private final CompletableFuture<Void> stopped = new CompletableFuture<>();
+
+    private @Nullable DirectoryLock lock;
+    private @Nullable EmbeddedZooKeeper zookeeper;
+    private @Nullable Nameserver nameserver;
+    private @Nullable KeelClient client;
+
+    private LocalCluster(Builder plan) {
+        this.plan = plan;
+    }
+
+    /** By default: one shard of a master and a slave, all on free ports. */
+    public static Builder in(Path directory) {
+        return new Builder(directory);
+    }
+
+    /** As {@code KeelClient.connect} takes it. */
+    public String nameserverAddress() {
+        return Objects.requireNonNull(nameserver).address().toString();
+    }
+
+    /** A client that the cluster closes. */
+    public KeelClient client() {
+        return Objects.requireNonNull(client);
+    }
+
+    /** Of every broker, running or not. */
+    public List<String> brokerNames() {
+        return List.copyOf(brokerSettings.keySet());
+    }
+
+    public Broker broker(String name) {
+        Broker broker = running.get(name);
+        if (broker == null) {
+            throw new IllegalArgumentException(name + " is not one of the running brokers, " + running.keySet());
+        }
+        return broker;
+    }
+
+    public Path directory(String broker) {
+        return plan.directory.resolve(broker);
+    }
+
+    /** Waits until the shard has a master that runs, and returns its name. */
+    public String master(String shard) throws IOException {
+        Predicate<ClusterStatus.Shard> led = status ->
+                status.name().equals(shard) && status.master() != null && running.containsKey(status.master());
+        return await("a master for " + shard, shards -> shards.stream().anyMatch(led)).stream()
+                .filter(led)
+                .map(status -> Objects.requireNonNull(status.master()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** The name of the shard's first running broker that is not its master. */
+    public String slave(String shard) throws IOException {
+        String master = master(shard);
+        return running.keySet().stream()
+                .filter(name -> name.startsWith(shard + "-") && !name.equals(master))
+                .findFirst()
+                .orElseThrow(() -> new IllegalStateException(shard + " has no running slave"));
+    }
+
+    /** Stops a broker gracefully, so a master hands over. */
+    public void stopBroker(String name) {
+        Broker broker = broker(name);
+        running.remove(name);
+        broker.close();
+    }
+
+    /** Starts a stopped broker, and returns once it has registered. */
+    public Broker startBroker(String name) throws IOException {
+        Settings settings = brokerSettings.get(name);
+        if (settings == null || running.containsKey(name)) {
+            throw new IllegalArgumentException(name + " is not a stopped broker of " + brokerNames());
+        }
+        Broker broker = Broker.start(settings);
+        running.put(name, broker);
+        watch(broker.stopped());
+        await(name + " to register", shards -> reports(shards, name, ClusterStatus.Broker::online));
+        return broker;
+    }
+
+    /** Waits until every running broker serves, and is in sync unless it is read-only. */
+    public void awaitInSync() throws IOException {
+        for (String name : running.keySet()) {
+            await(
+                    name + " to be in sync",
+                    shards -> broker(name).ready().isDone()
+                            && reports(shards, name, it -> it.inSync() || it.role() == ClusterStatus.Role.READ_ONLY));
+        }
+    }
+
+    /** Completes when the cluster is closed, or exceptionally when one of its servers fails. */
+    public CompletableFuture<Void> stopped() {
+        return stopped;
+    }
+
+    @Override
+    public void close() throws IOException {
+        try (var _ = lock;
+                var _ = zookeeper;
+                var _ = nameserver) {
+            if (client != null) {
+                client.close();
+            }
+            // Backwards, so that slaves usually go first and no master hands over to one that is about to stop.
+            new ArrayList<>(running.keySet()).reversed().forEach(this::stopBroker);
+        } finally {
+            stopped.complete(null);
+        }
+    }
+
+    private void start() throws IOException {
+        plan.brokerSettings.check(Broker.SETTINGS);
+        lock = DirectoryLock.take(Files.createDirectories(plan.directory));
+        zookeeper = EmbeddedZooKeeper.start(
+                Settings.of(Map.of("dir", plan.directory.resolve("zookeeper").toString(), "listen", ANY_PORT)));
+        watch(zookeeper.stopped());
+        nameserver = Nameserver.start(plan.nameserverSettings
+                .with("zookeeper", zookeeper.address().toString())
+                .with("listen", "127.0.0.1:" + plan.port)
+                .with("http.listen", ANY_PORT));
+        watch(nameserver.stopped());
+        client = KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE).connect();
+        for (int shard = 1; shard <= plan.shards; shard++) {
+            for (int i = 0; i < plan.replicas + plan.readOnlySlaves; i++) {
+                String name = "s" + shard + "-" + (char) ('a' + i);
+                brokerSettings.put(name, settingsOf("s" + shard, name, i >= plan.replicas));
+                startBroker(name);
+            }
+        }
+        awaitInSync();
+    }
+
+    private Settings settingsOf(String shard, String name, boolean readOnly) {
+        return plan.brokerSettings.with(Map.of(
+                SEGMENT_SIZE.key(), plan.brokerSettings.get(SEGMENT_SIZE),
+                "nameserver", nameserverAddress(),
+                "shard", shard,
+                "name", name,
+                "dir", directory(name).toString(),
+                "read-only", Boolean.toString(readOnly),
+                "listen", ANY_PORT,
+                "replication.listen", ANY_PORT,
+                "http.listen", ANY_PORT));
+    }
+
+    private void watch(CompletableFuture<Void> server) {
+        var _ = server.exceptionally(failure -> {
+            stopped.completeExceptionally(failure);
+            return null;
+        });
+    }
+
+    private List<ClusterStatus.Shard> await(String goal, Predicate<List<ClusterStatus.Shard>> reached)
+            throws IOException {
+        long started = System.nanoTime();
+        while (true) {
+            List<ClusterStatus.Shard> shards = client().admin().clusterStatus().shards();
+            if (reached.test(shards)) {
+                return shards;
+            }
+            if (stopped.isCompletedExceptionally()) {
+                throw new IOException(stopped.exceptionNow().getMessage(), stopped.exceptionNow());
+            }
+            if (System.nanoTime() - started > PATIENCE.toNanos()) {
+                throw new IOException("waited " + PATIENCE.toSeconds() + " s for " + goal + "; status: " + shards);
+            }
+            try {
+                Thread.sleep(POLL_INTERVAL);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw new InterruptedIOException("interrupted while waiting for " + goal);
+            }
+        }
+    }
+
+    /** The address tells this run of the broker from an earlier one that the nameserver may still remember. */
+    private boolean reports(List<ClusterStatus.Shard> shards, String name, Predicate<ClusterStatus.Broker> state) {
+        String address = broker(name).address().toString();
+        return shards.stream()
+                .flatMap(shard -> shard.brokers().stream())
+                .anyMatch(it -> it.name().equals(name) && it.address().equals(address) && state.test(it));
+    }
+
+    /** The shape and the settings of a local cluster. */
+    public static final class Builder {
+        private final Path directory;
+        private Settings brokerSettings = Settings.of(Map.of());
+        private Settings nameserverSettings = Settings.of(Map.of());
+        private int port;
+        private int shards = 1;
+        private int replicas = 2;
+        private int readOnlySlaves;
+
+        private Builder(Path directory) {
+            this.directory = directory;
+        }
+
+        /** The nameserver's port. */
+        public Builder port(int port) {
+            this.port = port;
+            return this;
+        }
+
+        public Builder shards(int count) {
+            shards = count;
+            return this;
+        }
+
+        /** In each shard, the master included. */
+        public Builder replicas(int count) {
+            replicas = count;
+            return this;
+        }
+
+        /** In each shard, beside the replicas. */
+        public Builder readOnlySlaves(int count) {
+            readOnlySlaves = count;
+            return this;
+        }
+
+        /** Every broker's settings, in place of any set so far. */
+        public Builder settings(Settings settings) {
+            brokerSettings = settings;
+            return this;
+        }
+
+        /** A setting of every broker. */
+        public Builder set(String key, Object value) {
+            return settings(brokerSettings.with(key, value.toString()));
+        }
+
+        public Builder setOnNameserver(String key, Object value) {
+            nameserverSettings = nameserverSettings.with(key, value.toString());
+            return this;
+        }
+
+        /** Returns once each shard's replicas are in sync. */
+        public LocalCluster start() throws IOException {
+            LocalCluster cluster = new LocalCluster(this);
+            try {
+                cluster.start();
+                return cluster;
+            } catch (IOException | RuntimeException failure) {
+                try (cluster) {
+                    throw failure;
+                }
+            }
+        }
+    }
+}
