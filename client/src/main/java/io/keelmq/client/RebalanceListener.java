@@ -4,7 +4,7 @@ import java.util.Set;
 
 /** Hears, inside {@link PollingConsumer#poll} and {@link PollingConsumer#close}, of queues coming and going. */
 public interface RebalanceListener {
-    /** Called before any message of these queues is returned. */
+    /** Called before any message of these queues is returned. One rebalance may take several calls. */
     default void onAssigned(Set<TopicQueue> queues) {}
 
     /** These queues pass to another member once this returns. It is the last chance to commit them. */

@@ -1,0 +1,146 @@
+package io.keelmq.it.consume;
+
+import static io.keelmq.it.consume.Orders.MOMENT;
+import static io.keelmq.it.consume.Orders.PATIENCE;
+import static io.keelmq.it.consume.Orders.assertExactly;
+import static io.keelmq.it.consume.Orders.eventually;
+import static io.keelmq.it.consume.Orders.numbers;
+import static io.keelmq.it.consume.Orders.poll;
+import static io.keelmq.it.consume.Orders.range;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.keelmq.client.Consumer;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.PollingConsumer;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.it.cluster.Jvm;
+import io.keelmq.it.cluster.Node;
+import io.keelmq.it.cluster.ProcessCluster;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Groups among real processes, which get real signals. */
+class GroupProcessTest {
+    private final Queue<ReceivedMessage> handled = new ConcurrentLinkedQueue<>();
+
+    @Test
+    void eachKindOfProcessStopsUnderLoadWithNothingLostOrRepeated(@TempDir Path directory) throws Exception {
+        try (ProcessCluster cluster =
+                ProcessCluster.builder().replicas(3).nameservers(2).start()) {
+            Orders orders = new Orders(cluster.client(), 8);
+            Consumer member =
+                    cluster.client().consumer("billing").subscribe(orders.topic).start(handled::add);
+            Path printed = directory.resolve("printed");
+            Process other = consume(cluster, orders, printed);
+            AtomicBoolean stop = new AtomicBoolean();
+            Future<?> sending = orders.keepSending(stop);
+            eventually().until(() -> Files.size(printed) > 0);
+
+            terminateUnderLoad(cluster.slave("s1"));
+            terminateUnderLoad(cluster.master("s1"));
+            terminateUnderLoad(cluster.activeNameserver());
+            other.destroy();
+            assertThat(other.onExit()).succeedsWithin(PATIENCE);
+            eventually().until(() -> member.assignment().size() == orders.queues);
+            terminateUnderLoad(cluster.zookeepers().getFirst());
+            stop.set(true);
+            sending.get();
+
+            List<Integer> numbers = new ArrayList<>();
+            Files.readAllLines(printed).forEach(line -> numbers.add(Integer.valueOf(line)));
+            eventually().until(() -> numbers.size() + handled.size() >= orders.sent());
+            numbers.addAll(numbers(handled));
+            assertThat(numbers.stream().sorted().toList()).isEqualTo(range(0, orders.sent()));
+        }
+    }
+
+    @Test
+    void aMemberCutOffFromTheNameserverHasItsStaleCommitRefused() throws Exception {
+        try (ProcessCluster cluster =
+                ProcessCluster.builder().replicas(1).proxies().start()) {
+            Orders orders = new Orders(cluster.client(), 1).send(10);
+            PollingConsumer stale = cluster.client()
+                    .consumer("billing")
+                    .subscribe(orders.topic)
+                    .sessionTimeout(Duration.ofSeconds(2))
+                    .startPolling();
+            poll(stale, 10);
+            Node nameserver = cluster.activeNameserver();
+            cluster.network().isolateFromClients(nameserver);
+
+            // This client goes round the proxy.
+            try (KeelClient direct = KeelClient.connect(nameserver.setting("listen"))) {
+                PollingConsumer next =
+                        direct.consumer("billing").subscribe(orders.topic).startPolling();
+                eventually().until(() -> !next.assignment().isEmpty());
+                stale.commit();
+
+                assertThat(direct.admin()
+                                .describeGroup("billing")
+                                .queues()
+                                .getFirst()
+                                .offset())
+                        .isZero();
+                assertThat(stale.poll(MOMENT)).isEmpty();
+                assertThat(stale.assignment()).isEmpty();
+            }
+            cluster.network().heal();
+            assertExactly(poll(stale, 10), 10);
+        }
+    }
+
+    @Test
+    @Tag("long")
+    void aMemberOfAHundredThousandQueuesFitsA256MibHeap(@TempDir Path directory) throws Exception {
+        try (ProcessCluster cluster = ProcessCluster.builder()
+                .replicas(1)
+                .brokerJvm(Jvm.QUICK.withOptions("-Xmx512m"))
+                .start()) {
+            Orders orders = new Orders(cluster.client(), 100_000).send(300_000, 1_000);
+            Path printed = directory.resolve("printed");
+            Process member = Jvm.start(Jvm.of("-Xmx256m")
+                    .keelmq(List.of(
+                            "consume",
+                            orders.topic,
+                            "--group",
+                            "billing",
+                            "--from",
+                            "earliest",
+                            "--until-end",
+                            "--nameserver",
+                            cluster.nameserverAddresses()))
+                    .redirectOutput(printed.toFile())
+                    .redirectError(ProcessBuilder.Redirect.INHERIT));
+
+            assertThat(member.waitFor()).isZero();
+            try (Stream<String> lines = Files.lines(printed)) {
+                assertThat(lines.count()).isEqualTo(300_000);
+            }
+            assertThat(cluster.client().admin().describeGroup("billing").queues())
+                    .allMatch(queue -> queue.offset() == 3);
+        }
+    }
+
+    private void terminateUnderLoad(Node node) {
+        node.terminate();
+        int before = handled.size();
+        eventually().alias("messages after " + node + " stopped").until(() -> handled.size() > before + 100);
+    }
+
+    private static Process consume(ProcessCluster cluster, Orders orders, Path printed) {
+        return Jvm.start(cluster.command("consume", orders.topic, "--group", "billing")
+                .redirectOutput(printed.toFile())
+                .redirectError(ProcessBuilder.Redirect.DISCARD));
+    }
+}
