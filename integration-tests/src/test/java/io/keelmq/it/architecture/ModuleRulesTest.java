@@ -1,0 +1,125 @@
+package io.keelmq.it.architecture;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ModuleRulesTest {
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .importPackages("io.keelmq");
+
+    @Test
+    void eachModuleUsesOnlyThoseBelowIt() {
+        layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .layer("proto")
+                .definedBy("io.keelmq.proto..")
+                .layer("client")
+                .definedBy("io.keelmq.client..")
+                .layer("replication")
+                .definedBy("io.keelmq.replication..")
+                .layer("nameserver")
+                .definedBy("io.keelmq.nameserver..")
+                .layer("store")
+                .definedBy("io.keelmq.store..")
+                .layer("broker")
+                .definedBy("io.keelmq.broker..")
+                .layer("cli")
+                .definedBy("io.keelmq.cli..")
+                .whereLayer("proto")
+                .mayNotAccessAnyLayer()
+                .whereLayer("client")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("replication")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("nameserver")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("store")
+                .mayOnlyAccessLayers("proto")
+                .whereLayer("broker")
+                .mayOnlyAccessLayers("proto", "replication", "store")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theStoreAndTheBatchFormatKnowNoNetwork() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("io.keelmq.store..", "io.keelmq.proto.batch..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty..", "io.grpc..", "com.google.protobuf..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void onlyTheNameserverUsesZooKeeper() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.keelmq.nameserver..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("org.apache.zookeeper..", "org.apache.curator..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void oneClassMakesNativeCalls() {
+        List<String> callers = PRODUCT.stream()
+                .filter(type -> type.getDirectDependenciesFromSelf().stream()
+                        .anyMatch(use -> use.getTargetClass().getName().equals("java.lang.foreign.Linker")))
+                .map(type -> type.getName().replaceFirst("\\$.*", ""))
+                .distinct()
+                .toList();
+
+        assertThat(callers).singleElement().asString().startsWith("io.keelmq.store.os.");
+    }
+
+    @Test
+    void decisionsHaveNoSocketsOrThreads() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("io.keelmq.replication", "io.keelmq.nameserver.election")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.netty.channel..", "io.grpc..", "java.net..", "java.util.concurrent..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theBrokersPackagesFormNoCycle() {
+        slices().matching("io.keelmq.broker.(*)..").should().beFreeOfCycles().check(PRODUCT);
+    }
+
+    @Test
+    void theSdkShowsNothingInternal() {
+        Stream<String> leaks = PRODUCT.stream()
+                .filter(type -> type.getPackageName().equals("io.keelmq.client") && isPublic(type))
+                .flatMap(type -> type.getMembers().stream())
+                .filter(member -> member.getModifiers().contains(JavaModifier.PUBLIC))
+                .filter(member -> member.getAllInvolvedRawTypes().stream().anyMatch(ModuleRulesTest::isInternal))
+                .map(member -> member.getFullName());
+
+        assertThat(leaks).isEmpty();
+    }
+
+    private static boolean isPublic(JavaClass type) {
+        return type.getModifiers().contains(JavaModifier.PUBLIC);
+    }
+
+    private static boolean isInternal(JavaClass type) {
+        return Stream.of("io.keelmq.client.internal", "io.keelmq.proto", "io.netty", "io.grpc", "com.google")
+                .anyMatch(type.getPackageName()::startsWith);
+    }
+}

@@ -1,0 +1,46 @@
+package io.keelmq.proto.wire;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class NamesAndAddressesTest {
+    @ParameterizedTest
+    @ValueSource(strings = {"", ".", "..", "a/b", "two words", "line\nbreak", "naïve"})
+    void aNameThatCouldMisleadAPathOrALogIsRefusedOnOneLine(String name) {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Names.topic(name))
+                .withMessageContaining("cannot name a topic")
+                .withMessageNotContaining("\n");
+    }
+
+    @Test
+    void theLongestGroupHasAValidDeadLetterTopic() {
+        assertThat(Names.topic(Names.deadLetterTopic(Names.group("g".repeat(200)))))
+                .startsWith("dlq.g");
+    }
+
+    @Test
+    void aPrefixTakesDeadLettersOnlyOnPurpose() {
+        assertThat(Names.prefixMatches("d", "deals")).isTrue();
+        assertThat(Names.prefixMatches("d", "dlq.billing")).isFalse();
+        assertThat(Names.prefixMatches("dlq.", "dlq.billing")).isTrue();
+    }
+
+    @Test
+    void addressesAreReadAsTheyArePrinted() {
+        assertThat(Address.parseList("ns-1.example:9876, [::1]:1"))
+                .containsExactly(new Address("ns-1.example", 9876), new Address("::1", 1))
+                .map(Address::toString)
+                .containsExactly("ns-1.example:9876", "[::1]:1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "host", "9876", "host:", "host:65536", "http://host:1", "a:1,"})
+    void aMalformedAddressIsRefused(String text) {
+        assertThatIllegalArgumentException().isThrownBy(() -> Address.parseList(text));
+    }
+}
