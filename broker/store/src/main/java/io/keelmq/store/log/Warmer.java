@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Works ahead of the log's end, so that an append finds its segment allocated and its pages resident and locked.
@@ -12,6 +14,7 @@ import java.util.function.LongSupplier;
  * bytes that reach the device. Only for mapped appends, and only just ahead of them, are the write faults taken too.
  */
 final class Warmer {
+    private static final Logger LOG = LoggerFactory.getLogger(Warmer.class);
     private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long WRITABLE_AHEAD_BYTES = 4L * Mapping.CHUNK_BYTES;
 
@@ -30,6 +33,10 @@ final class Warmer {
         this.spares = spares;
         this.config = config;
         this.flushed = flushed;
+        LOG.info(
+                "The hot window is {} MiB; up to {} MiB on either side of the log's end are kept warm",
+                config.hotWindowBytes() >> 20,
+                config.lockWindowBytes(config.segmentBytes()) >> 20);
         this.worker = new Worker("keelmq-log-warmer", this::step, fuse::blow);
     }
 
