@@ -52,7 +52,10 @@ public interface Admin {
      */
     ClusterStatus.Shard handOver(String shard, @Nullable String broker);
 
-    /** Makes this broker the master even if it is not in sync. <b>Acknowledged messages that it lacks are lost.</b> */
+    /**
+     * Gives a shard that has no master this broker, even if it is not in sync. <b>Acknowledged messages that it lacks
+     * are lost.</b>
+     */
     ClusterStatus.Shard forceElection(String shard, String broker);
 
     /** Every consumer group, in order of name. */

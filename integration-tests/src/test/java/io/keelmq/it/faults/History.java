@@ -1,0 +1,30 @@
+package io.keelmq.it.faults;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What the clients of one topic did and saw.
+ *
+ * @param sends every message that was sent, and what its sender was told
+ * @param log what a new reader found at the end, in the order it came
+ * @param reader what a reader that ran throughout was given, in that order
+ * @param group what a group's handlers were given, in that order
+ */
+record History(Map<Id, Outcome> sends, List<Seen> log, List<Seen> reader, List<Seen> group) {
+    /** A producer numbers its messages in the order it sends them. */
+    record Id(int producer, long number) {}
+
+    record Place(int queue, long offset) {}
+
+    record Seen(Place place, Id id) {}
+
+    sealed interface Outcome {}
+
+    record Acknowledged(Place place) implements Outcome {}
+
+    record Failed(boolean mayBeStored, String reason) implements Outcome {}
+
+    /** The future has not completed. */
+    record Pending() implements Outcome {}
+}

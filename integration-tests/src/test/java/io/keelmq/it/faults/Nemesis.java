@@ -1,0 +1,155 @@
+package io.keelmq.it.faults;
+
+import io.keelmq.client.KeelException;
+import io.keelmq.it.cluster.Node;
+import io.keelmq.it.cluster.ProcessCluster;
+import java.time.Duration;
+import java.time.LocalTime;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Harms a cluster and mends it, again and again. One thread works on the brokers and another on the nameservers and
+ * ZooKeeper, so their faults overlap. Each draws from a shuffled deck of every role with every harm.
+ */
+final class Nemesis {
+    private static final String SHARD = "s1";
+    /** A long fault outlasts the timeouts, so that the cluster acts on it; a brief one ends while it is deciding. */
+    private static final int LONG_MILLIS = 4_000;
+
+    private enum Role {
+        MASTER,
+        SLAVE,
+        NAMESERVER,
+        ZOOKEEPER
+    }
+
+    private enum Harm {
+        KILL,
+        FREEZE,
+        /** From every other server, while clients still reach it. */
+        PARTITION,
+        /** From the clients too, and what was under way is lost. */
+        ISOLATE,
+        TERMINATE,
+        DISCONNECT,
+        HAND_OVER
+    }
+
+    private record Fault(Role role, Harm harm, boolean lasting) {}
+
+    private final ProcessCluster cluster;
+    private final Workload workload;
+    private final long seed;
+    private final AtomicInteger begun = new AtomicInteger();
+
+    Nemesis(ProcessCluster cluster, Workload workload, long seed) {
+        this.cluster = cluster;
+        this.workload = workload;
+        this.seed = seed;
+    }
+
+    /** Returns with every fault mended. Even a short run kills, freezes and partitions the master. */
+    void inflict(int faults) throws InterruptedException, ExecutionException {
+        List<Fault> opening = List.of(
+                new Fault(Role.MASTER, Harm.KILL, false),
+                new Fault(Role.MASTER, Harm.FREEZE, true),
+                new Fault(Role.MASTER, Harm.PARTITION, true));
+        begun.set(opening.size());
+        try (ExecutorService lanes = Executors.newFixedThreadPool(2)) {
+            Future<?> brokers = lanes.submit(() -> {
+                Random random = new Random(seed);
+                for (Fault fault : opening) {
+                    inflict(fault, random);
+                }
+                return draw(faults, random, Role.MASTER, Role.SLAVE);
+            });
+            Future<?> control = lanes.submit(() -> draw(faults, new Random(~seed), Role.NAMESERVER, Role.ZOOKEEPER));
+            brokers.get();
+            control.get();
+        }
+    }
+
+    private Void draw(int faults, Random random, Role... roles) throws InterruptedException {
+        List<Fault> deck = new ArrayList<>();
+        while (begun.getAndIncrement() < faults) {
+            if (deck.isEmpty()) {
+                for (Role role : roles) {
+                    for (Harm harm : Harm.values()) {
+                        if (harm != Harm.HAND_OVER || role == Role.MASTER) {
+                            deck.add(new Fault(role, harm, random.nextBoolean()));
+                        }
+                    }
+                }
+                Collections.shuffle(deck, random);
+            }
+            inflict(deck.removeLast(), random);
+        }
+        return null;
+    }
+
+    private void inflict(Fault fault, Random random) throws InterruptedException {
+        Node node = victim(fault.role(), random);
+        Duration length = Duration.ofMillis(fault.lasting() ? LONG_MILLIS : random.nextInt(LONG_MILLIS / 2));
+        System.out.printf("%s %s of %s %s%n", LocalTime.now(), fault.harm(), fault.role(), node);
+        switch (fault.harm()) {
+            case KILL -> node.restart();
+            case TERMINATE -> {
+                node.terminate();
+                node.start();
+            }
+            case FREEZE -> {
+                node.freeze();
+                Thread.sleep(length);
+                node.thaw();
+            }
+            case PARTITION -> {
+                cluster.network().isolateFromServers(node);
+                Thread.sleep(length);
+                cluster.network().heal(node);
+            }
+            case ISOLATE -> {
+                cluster.network().isolate(node);
+                Thread.sleep(length);
+                cluster.network().disconnect(node);
+                cluster.network().heal(node);
+            }
+            case DISCONNECT -> cluster.network().disconnect(node);
+            case HAND_OVER -> handOver();
+        }
+        workload.awaitProgress();
+        // Without a slave in sync there is no failover to test, so most broker faults wait for one.
+        if ((fault.role() == Role.MASTER || fault.role() == Role.SLAVE) && (fault.lasting() || random.nextBoolean())) {
+            cluster.awaitInSync();
+        }
+    }
+
+    private Node victim(Role role, Random random) {
+        return switch (role) {
+            case MASTER -> cluster.master(SHARD);
+            case SLAVE -> anyOf(cluster.slaves(SHARD), random);
+            case NAMESERVER -> cluster.activeNameserver();
+            case ZOOKEEPER -> anyOf(cluster.zookeepers(), random);
+        };
+    }
+
+    private void handOver() {
+        cluster.awaitInSync();
+        try {
+            cluster.client().admin().handOver(SHARD, null);
+        } catch (KeelException e) {
+            System.out.println("The handover met another fault: " + e.getMessage());
+        }
+    }
+
+    private static Node anyOf(List<Node> nodes, Random random) {
+        return nodes.get(random.nextInt(nodes.size()));
+    }
+}
