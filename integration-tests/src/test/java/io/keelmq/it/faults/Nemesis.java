@@ -59,7 +59,7 @@ final class Nemesis {
     /** Returns with every fault mended. Even a short run kills, freezes and partitions the master. */
     void inflict(int faults) throws InterruptedException, ExecutionException {
         List<Fault> opening = List.of(
-                new Fault(Role.MASTER, Harm.KILL, false),
+                new Fault(Role.MASTER, Harm.KILL, true),
                 new Fault(Role.MASTER, Harm.FREEZE, true),
                 new Fault(Role.MASTER, Harm.PARTITION, true));
         begun.set(opening.size());
