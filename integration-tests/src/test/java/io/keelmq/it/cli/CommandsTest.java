@@ -195,8 +195,7 @@ class CommandsTest {
     }
 
     @Test
-    void handoverAndForcedElectionMoveTheMaster() throws IOException {
-        String master = cluster.master("s1");
+    void aHandoverMovesTheMaster() throws IOException {
         String slave = cluster.slave("s1");
 
         keelmq.run("cluster handover s1").succeeded();
@@ -206,11 +205,25 @@ class CommandsTest {
         assertThat(shard.get("master").asText()).isEqualTo(slave);
         assertThat(shard.get("inSync")).map(JsonNode::asText).contains(slave);
         assertThat(shard.get("brokers")).hasSize(2);
+    }
 
-        assertThat(keelmq.run("cluster elect s1 --to " + master).err()).contains("will be lost", "not confirmed");
-        keelmq.run("cluster elect s1 --yes --to " + master).succeeded();
-        cluster.awaitInSync();
-        assertThat(keelmq.run("cluster status").out()).containsPattern(master + " +master +online +yes");
+    @Test
+    void aShardWithNoMasterSaysWhyAndTakesAForcedElection(@TempDir Path directory) throws IOException {
+        try (LocalCluster broken = LocalCluster.in(directory).set("store.segment-size", "1MiB").start()) {
+            Shell operator = new Shell(broken.nameserverAddress());
+            operator.run("topic create t --queues 1").succeeded();
+            broken.stopBroker("s1-b");
+            operator.run("produce t", "only on the master\n").succeeded();
+            broken.stopBroker("s1-a");
+            broken.startBroker("s1-b");
+
+            assertThat(operator.run("cluster status").out()).containsPattern("s1 has no master: .*s1-a");
+            assertOneClearLine(operator.run("produce t --timeout 200ms", "x\n"), "line 1", "0 messages acknowledged");
+            assertThat(operator.run("cluster elect s1 --to s1-b").err()).contains("will be lost", "not confirmed");
+            operator.run("cluster elect s1 --to s1-b --yes").succeeded();
+
+            assertThat(operator.run("cluster status").out()).containsPattern("s1-b +master +online +yes");
+        }
     }
 
     @ParameterizedTest

@@ -20,7 +20,8 @@ public record Jvm(List<String> prefix, List<String> options) {
     public static final Jvm QUICK =
             new Jvm(List.of(), List.of("-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
 
-    private static final List<String> ALWAYS = List.of(
+    private static final List<String> LAUNCHER = List.of(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "--enable-native-access=ALL-UNNAMED",
             "--sun-misc-unsafe-memory-access=allow",
             "-Xlog:disable",
@@ -55,10 +56,10 @@ public record Jvm(List<String> prefix, List<String> options) {
     /** The command, yet to be redirected and given to {@link #start}. */
     public ProcessBuilder keelmq(List<String> arguments) {
         List<String> command = new ArrayList<>(prefix);
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(ALWAYS);
+        command.addAll(LAUNCHER);
+        command.addAll(SharedClasses.options(LAUNCHER));
         command.addAll(options);
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), Tethered.class.getName()));
+        command.add(Tethered.class.getName());
         command.addAll(arguments);
         ProcessBuilder builder = new ProcessBuilder(command);
         builder.environment().keySet().removeIf(name -> name.startsWith("KEELMQ_"));

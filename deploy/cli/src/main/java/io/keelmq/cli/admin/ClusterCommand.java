@@ -103,7 +103,7 @@ public final class ClusterCommand {
         }
     }
 
-    @Command(description = "Force a broker to be the master, even if that loses acknowledged messages.")
+    @Command(description = "Force a master on a shard that has none, even if that loses messages.")
     void elect(
             @Parameters(paramLabel = "SHARD") String shard,
             @Option(names = "--to", paramLabel = "BROKER", required = true, description = "The new master.")

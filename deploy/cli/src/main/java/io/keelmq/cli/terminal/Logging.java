@@ -16,6 +16,9 @@ import ch.qos.logback.core.spi.ContextAwareBase;
 public final class Logging extends ContextAwareBase implements Configurator {
     private static final String PATTERN = "%d{yyyy-MM-dd'T'HH:mm:ss.SSSX,UTC} %-5level %logger{0}: %msg%n";
 
+    /** gRPC prints a stack trace whenever a peer hangs up. The field keeps the logger, and so its level, alive. */
+    private static final java.util.logging.Logger GRPC = java.util.logging.Logger.getLogger("io.grpc");
+
     private static volatile Level level = Level.INFO;
 
     /** Sets how much KeelMQ's own classes log. It counts only before the first logger is made. */
@@ -50,6 +53,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         context.getLogger("org.apache.zookeeper").setLevel(zookeeper);
         context.getLogger("org.apache.curator").setLevel(zookeeper);
         context.getLogger("org.apache.zookeeper.ClientCnxn").setLevel(debugging ? Level.INFO : Level.OFF);
+        GRPC.setLevel(debugging ? java.util.logging.Level.INFO : java.util.logging.Level.SEVERE);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 }
