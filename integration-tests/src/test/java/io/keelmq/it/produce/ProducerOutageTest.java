@@ -1,6 +1,7 @@
 package io.keelmq.it.produce;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toCollection;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -9,6 +10,7 @@ import io.keelmq.cli.dev.LocalCluster;
 import io.keelmq.client.Admin;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.Message;
+import io.keelmq.client.MessageTooLargeException;
 import io.keelmq.client.Producer;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Receipt;
@@ -21,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -124,6 +127,26 @@ class ProducerOutageTest {
                     .isInstanceOf(UnavailableException.class)
                     .hasMessageContaining("earlier messages may be lost");
             assertThat(producer.send(message).join().offset()).isEqualTo(1);
+        }
+    }
+
+    @Test
+    void requestsFitABrokerWithSmallSegmentsAndAMessageThatCannotFailsAlone() throws IOException {
+        try (LocalCluster cluster =
+                        small().replicas(1).set("store.segment-size", "1MiB").start();
+                Producer producer = cluster.client().producer().build()) {
+            cluster.client().admin().createTopic("orders", 1);
+            List<CompletableFuture<Receipt>> sends = IntStream.range(0, 200)
+                    .mapToObj(n -> new byte[n == 100 ? 1 << 20 : 16 << 10])
+                    .map(body -> producer.send(Message.to("orders").body(body).build()))
+                    .collect(toCollection(ArrayList::new));
+
+            assertThatThrownBy(sends.remove(100)::join)
+                    .cause()
+                    .isInstanceOf(MessageTooLargeException.class)
+                    .hasMessageContaining("store.segment-size");
+            assertThat(sends.stream().map(send -> send.join().offset()))
+                    .isEqualTo(LongStream.range(0, 199).boxed().toList());
         }
     }
 

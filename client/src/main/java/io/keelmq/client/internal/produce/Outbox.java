@@ -7,10 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A shard's requests that its sender has not taken yet. The newest may be open, which means still taking messages. */
 final class Outbox {
+    /** Small enough for a broker with the smallest segments. */
+    private static final int BYTES_BEFORE_WELCOME = 512 << 10;
+
     private final Lock lock;
     private final ArrayDeque<PendingRequest> closed = new ArrayDeque<>();
     private @Nullable PendingRequest open;
     private CompletableFuture<Void> newestSettled = CompletableFuture.completedFuture(null);
+    private volatile int fullBytes = BYTES_BEFORE_WELCOME;
     private long closedCount;
     private int lastBytes;
     private int lastBatches;
@@ -23,7 +27,7 @@ final class Outbox {
     PendingRequest withRoomFor(int messageBytes) {
         if (open == null || !open.hasRoom(messageBytes)) {
             closeOpen();
-            open = new PendingRequest(System.nanoTime(), lastBytes, lastBatches);
+            open = new PendingRequest(System.nanoTime(), fullBytes, lastBytes, lastBatches);
             newestSettled = open.settled;
         }
         return open;
@@ -37,6 +41,11 @@ final class Outbox {
     /** Requests settle in order, so this stands for all so far. The caller holds the lock. */
     CompletableFuture<Void> newestSettled() {
         return newestSettled;
+    }
+
+    /** Fits later requests to what the master takes. */
+    void limitTo(int bytes) {
+        fullBytes = Math.min(PendingRequest.FULL_BYTES, bytes);
     }
 
     boolean isEmpty() {

@@ -41,6 +41,7 @@ final class PendingRequest {
     /** Completes once the outcome has been handed to the callback thread. */
     final CompletableFuture<Void> settled = new CompletableFuture<>();
 
+    private final int fullBytes;
     private final List<PendingBatch> batches = new ArrayList<>();
     private final LongObjectHashMap<PendingBatch> newestByQueue;
     private @Nullable PendingBatch current;
@@ -52,16 +53,17 @@ final class PendingRequest {
     private long catalogVersion;
     private long chargedBytes;
 
-    /** The sizes are a guess, from the request before. */
-    PendingRequest(long createdNanos, int expectedBytes, int expectedBatches) {
+    /** Only a request of one message passes {@code fullBytes}. The other sizes are a guess, from the one before. */
+    PendingRequest(long createdNanos, int fullBytes, int expectedBytes, int expectedBatches) {
         this.createdNanos = createdNanos;
+        this.fullBytes = fullBytes;
         newestByQueue = new LongObjectHashMap<>(Math.max(8, 4 * expectedBatches));
-        bytes = allocate(Math.max(MIN_CAPACITY, Math.min(FULL_BYTES, 2 * expectedBytes)));
+        bytes = allocate(Math.max(MIN_CAPACITY, Math.min(fullBytes, 2 * expectedBytes)));
         view = bytes.nioBuffer(0, bytes.capacity());
     }
 
     boolean hasRoom(int messageBytes) {
-        return end + BatchRecord.HEADER_BYTES + messageBytes <= FULL_BYTES
+        return end + BatchRecord.HEADER_BYTES + messageBytes <= fullBytes
                 && batches.size() < Limits.MAX_QUEUES_PER_REQUEST;
     }
 
@@ -101,7 +103,7 @@ final class PendingRequest {
 
     private void reserve(int more) {
         if (end + more > view.limit()) {
-            bytes.capacity(Math.max(end + more, Math.min(FULL_BYTES, 2 * view.limit())));
+            bytes.capacity(Math.max(end + more, Math.min(fullBytes, 2 * view.limit())));
             view = bytes.nioBuffer(0, bytes.capacity());
         }
     }

@@ -1,6 +1,7 @@
 package io.keelmq.client.internal.produce;
 
 import io.keelmq.client.KeelException;
+import io.keelmq.client.MessageTooLargeException;
 import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
@@ -10,6 +11,7 @@ import io.keelmq.proto.batch.Codec;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Send;
 import io.keelmq.proto.data.Stored;
+import io.keelmq.proto.data.Welcome;
 import io.netty.channel.EventLoop;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -99,7 +101,7 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
             loop.schedule(this::tick, tickNanos, TimeUnit.NANOSECONDS);
         }
         for (BrokerConnection master = link.usable(); master != null; master = link.usable()) {
-            Sequencer.Slot<PendingRequest> slot = nextAttempt(master.welcome().getSendWindow());
+            Sequencer.Slot<PendingRequest> slot = nextAttempt(master.welcome());
             if (slot == null) {
                 return;
             }
@@ -107,38 +109,54 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
         }
     }
 
-    private Sequencer.@Nullable Slot<PendingRequest> nextAttempt(int window) {
+    private Sequencer.@Nullable Slot<PendingRequest> nextAttempt(Welcome limits) {
         Sequencer.Slot<PendingRequest> again = sequencer.nextResend();
         if (again != null) {
             retries.accept(1);
             return again;
         }
-        PendingRequest request = sequencer.hasRoom(window) ? nextSealed() : null;
+        if (!sequencer.hasRoom(limits.getSendWindow())) {
+            return null;
+        }
+        PendingRequest request = nextSealed(Math.min(limits.getMaxSendBytes(), limits.getMaxBatchBytes()));
         return request == null ? null : sequencer.number(request, System.nanoTime());
     }
 
-    private @Nullable PendingRequest nextSealed() {
+    private @Nullable PendingRequest nextSealed(int limitBytes) {
         if (staged == null) {
+            outbox.limitTo(limitBytes);
             stage(outbox.take(sequencer.size() < EAGER_REQUESTS));
         }
         if (staged == null || !staged.sealed().isDone()) {
             return null;
         }
-        Staged taken = staged;
-        try {
-            taken.sealed().join();
-        } catch (CompletionException e) {
-            // It may fail only in its turn, so that outcomes stay in order.
-            if (sequencer.size() == 0) {
-                staged = null;
-                String message = "could not encode a batch with " + config.compression() + ": " + e.getCause();
-                callbacks.failed(taken.request(), new KeelException(message, false, false, e.getCause()));
-                wake();
-            }
-            return null;
+        PendingRequest request = staged.request();
+        KeelException flaw = flawOf(staged, limitBytes);
+        if (flaw == null) {
+            staged = null;
+            return request;
         }
-        staged = null;
-        return taken.request();
+        // It takes no number, and so fails alone; but only in its turn, so that outcomes stay in order.
+        if (sequencer.size() == 0) {
+            staged = null;
+            callbacks.failed(request, flaw);
+            wake();
+        }
+        return null;
+    }
+
+    private @Nullable KeelException flawOf(Staged done, int limitBytes) {
+        try {
+            done.sealed().join();
+        } catch (CompletionException e) {
+            String message = "could not encode a batch with " + config.compression() + ": " + e.getCause();
+            return new KeelException(message, false, false, e.getCause());
+        }
+        int bytes = done.request().sizeBytes();
+        return bytes <= limitBytes
+                ? null
+                : new MessageTooLargeException("a send of " + bytes + " bytes is too large: shard '" + shard
+                        + "' takes " + limitBytes + "; send less, or raise its brokers' store.segment-size");
     }
 
     private void stage(@Nullable PendingRequest request) {

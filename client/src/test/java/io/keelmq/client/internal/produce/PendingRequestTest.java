@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 @SuppressWarnings("FutureReturnValueIgnored")
 class PendingRequestTest {
-    private final PendingRequest request = new PendingRequest(0, 0, 0);
+    private final PendingRequest request = new PendingRequest(0, PendingRequest.FULL_BYTES, 0, 0);
 
     @AfterEach
     void release() {
