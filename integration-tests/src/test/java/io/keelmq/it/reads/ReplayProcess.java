@@ -77,7 +77,9 @@ public final class ReplayProcess implements AutoCloseable {
     }
 
     private static void replay(String nameservers, String topic, ReplicaPolicy policy, AtomicLong bytes) {
-        KeelClient keel = KeelClient.connect(nameservers);
+        KeelClient keel = KeelClient.builder(nameservers)
+                .connectTimeout(Duration.ofMinutes(1))
+                .connect();
         while (true) {
             try (Reader reader = keel.reader()
                     .subscribe(topic)

@@ -87,7 +87,7 @@ final class ColdLane {
         if (stream != null) {
             boolean outdated = (!waiting.isEmpty() || stream.isWasteful()) && System.nanoTime() - replanAfterNanos > 0;
             if (!outdated && outbox.credit() > 0) {
-                stream.readAhead();
+                stream.readAhead(outbox);
             }
             if (stream.hasFailed()
                     || (stream.isDrained() && (outdated || !stream.plan().hasMore()))) {
@@ -225,7 +225,7 @@ final class ColdLane {
             }
             int count = skips.getSkippedQueuesCount();
             if (count == Limits.MAX_QUEUES_PER_REQUEST || (count > 0 && i == plan.cursors.length - 1)) {
-                outbox.deliver(skips.build(), List.of(), 0, List.of());
+                outbox.deliver(skips.build(), List.of(), 0, () -> {});
                 skips.clear();
             }
         }

@@ -57,6 +57,10 @@ final class ColdRead {
         return to;
     }
 
+    int bufferBytes() {
+        return bytes;
+    }
+
     /** About what the disk will deliver, which is whole pages. */
     int costBytes() {
         return costBytes;

@@ -10,7 +10,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out one plan: a few reads ahead on the cold pool, and their batches to the client in order. */
@@ -20,11 +19,15 @@ final class ColdStream {
     /** Under a rate limit there is time to spare, and short bursts disturb live traffic less. */
     private static final int THROTTLED_READ_BYTES = 128 * 1024;
 
+    private static final int FRUGAL_READ_BYTES = 64 * 1024;
+
     private static final class Pending {
+        final int bufferBytes;
         final boolean fallback;
         ColdRead.@Nullable Result result;
 
-        Pending(boolean fallback) {
+        Pending(int bufferBytes, boolean fallback) {
+            this.bufferBytes = bufferBytes;
             this.fallback = fallback;
         }
     }
@@ -73,19 +76,15 @@ final class ColdStream {
         wasteful = true;
     }
 
-    void readAhead() {
+    void readAhead(Outbox outbox) {
         while (failure == null && reads.size() < READS_AHEAD && plan.hasMore()) {
-            boolean master = path.context().role() == ReadContext.Role.MASTER;
-            Throttle throttle = master ? path.masterThrottle() : path.slaveThrottle();
-            boolean replay = plan.nextPosition() < path.hotWindowStart();
-            boolean throttled = replay && throttle.isLimited();
-            ColdRead read = plan.nextRead(throttled ? THROTTLED_READ_BYTES : READ_BYTES);
-            long delayNanos = throttled ? throttle.book(read.costBytes(), System.nanoTime()) : 0;
-            Pending pending = new Pending(master && replay);
-            reads.add(pending);
-            CompletableFuture<ColdRead.Result> result =
-                    path.pool().submitAfter(delayNanos, () -> read.run(path, session.allocator()));
-            session.whenDone(result, done -> onRead(pending, done), session::fail);
+            if (!path.budget().isSpent()) {
+                startRead(READ_BYTES);
+            } else if (reads.isEmpty() && outbox.hasRoom()) {
+                startRead(FRUGAL_READ_BYTES);
+            } else {
+                return;
+            }
         }
     }
 
@@ -114,34 +113,68 @@ final class ColdStream {
         addSlice(pieces, batches, runStart, at);
         batches.skipBytes(at);
         wasteful |= bodyBytes < at / 2;
-        if (!batches.isReadable()) {
-            batches.release();
-            reads.removeFirst();
-            failure = result.failedAt() == ColdPlanner.NONE ? null : result;
+        int freedBytes = batches.isReadable() ? 0 : retire(pending, result);
+        if (bodyBytes == 0) {
+            path.budget().giveBack(freedBytes);
+            return;
         }
-        if (bodyBytes > 0) {
-            path.metrics().coldBytes.increment(bodyBytes);
-            path.metrics().fallbackBytes.increment(pending.fallback ? bodyBytes : 0);
-            outbox.deliver(Delivery.getDefaultInstance(), pieces, bodyBytes, List.of());
-        }
+        path.metrics().coldBytes.increment(bodyBytes);
+        path.metrics().fallbackBytes.increment(pending.fallback ? bodyBytes : 0);
+        outbox.deliver(
+                Delivery.getDefaultInstance(),
+                pieces,
+                bodyBytes,
+                () -> path.budget().giveBack(freedBytes));
     }
 
     void close() {
         closed = true;
         for (Pending pending : reads) {
             if (pending.result != null) {
-                pending.result.batches().release();
+                discard(pending, pending.result);
             }
         }
         reads.clear();
     }
 
+    private void startRead(int enoughBytes) {
+        boolean master = path.context().role() == ReadContext.Role.MASTER;
+        Throttle throttle = master ? path.masterThrottle() : path.slaveThrottle();
+        boolean replay = plan.nextPosition() < path.hotWindowStart();
+        boolean throttled = replay && throttle.isLimited();
+        ColdRead read = plan.nextRead(throttled ? Math.min(enoughBytes, THROTTLED_READ_BYTES) : enoughBytes);
+        long delayNanos = throttled ? throttle.book(read.costBytes(), System.nanoTime()) : 0;
+        Pending pending = new Pending(read.bufferBytes(), master && replay);
+        reads.add(pending);
+        path.budget().take(pending.bufferBytes);
+        session.whenDone(
+                path.pool().submitAfter(delayNanos, () -> read.run(path, session.allocator())),
+                result -> onRead(pending, result),
+                cause -> {
+                    path.budget().giveBack(pending.bufferBytes);
+                    session.fail(cause);
+                });
+    }
+
     private void onRead(Pending pending, ColdRead.Result result) {
         if (closed) {
-            result.batches().release();
+            discard(pending, result);
         } else {
             pending.result = result;
         }
+    }
+
+    /** Lets go of the oldest read, and returns the memory that is freed once its last slice has left. */
+    private int retire(Pending pending, ColdRead.Result result) {
+        reads.removeFirst();
+        result.batches().release();
+        failure = result.failedAt() == ColdPlanner.NONE ? null : result;
+        return pending.bufferBytes;
+    }
+
+    private void discard(Pending pending, ColdRead.Result result) {
+        result.batches().release();
+        path.budget().giveBack(pending.bufferBytes);
     }
 
     private static void addSlice(List<ReferenceCounted> pieces, ByteBuf batches, int from, int to) {

@@ -52,7 +52,8 @@ final class HotBody {
     }
 
     void sendTo(Outbox outbox, Delivery skips) {
-        outbox.deliver(skips, pieces, regionBytes + mappedBytes, List.copyOf(leases));
+        List<Lease> held = List.copyOf(leases);
+        outbox.deliver(skips, pieces, regionBytes + mappedBytes, () -> held.forEach(Lease::close));
         metrics.sendfileBytes.increment(regionBytes);
         metrics.gatherBytes.increment(mappedBytes);
         clear();

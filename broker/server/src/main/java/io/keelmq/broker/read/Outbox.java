@@ -3,7 +3,6 @@ package io.keelmq.broker.read;
 import io.keelmq.proto.data.Delivery;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.wire.Frames;
-import io.keelmq.store.log.Lease;
 import io.netty.channel.Channel;
 import io.netty.util.ReferenceCounted;
 import java.util.List;
@@ -57,11 +56,11 @@ final class Outbox {
     }
 
     /**
-     * Writes one delivery. The kernel reads the pieces by their addresses, so the leases under them are kept until the
-     * last piece has left or failed.
+     * Writes one delivery. The kernel reads the pieces by their addresses, so what lies under them must stay until
+     * {@code onGone} runs, when the last piece has left or failed.
      */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void deliver(Delivery skips, List<ReferenceCounted> pieces, int bodyBytes, List<Lease> leases) {
+    void deliver(Delivery skips, List<ReferenceCounted> pieces, int bodyBytes, Runnable onGone) {
         Response header = skips.getSkippedQueuesCount() == 0
                 ? PLAIN
                 : Response.newBuilder().setDelivery(skips).build();
@@ -77,7 +76,7 @@ final class Outbox {
             last = piece;
         }
         channel.write(last).addListener(written -> {
-            leases.forEach(Lease::close);
+            onGone.run();
             onWritten(bodyBytes, written.isSuccess());
         });
     }

@@ -8,6 +8,7 @@ record ReadPath(
         StoreReader store,
         ReadContext context,
         ColdPool pool,
+        ReadAheadBudget budget,
         ReadMetrics metrics,
         Throttle masterThrottle,
         Throttle slaveThrottle,

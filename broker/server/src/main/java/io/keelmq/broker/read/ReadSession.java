@@ -242,7 +242,11 @@ public final class ReadSession {
         if (cursors.readyCount() == 0) {
             return false;
         }
-        loop.round().run(cursors, triage, outbox);
+        if (path.store().isServing()) {
+            loop.round().run(cursors, triage, outbox);
+        } else {
+            cursors.all().forEach(triage::refuses);
+        }
         return true;
     }
 

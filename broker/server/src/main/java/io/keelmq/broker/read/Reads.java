@@ -58,6 +58,7 @@ public final class Reads implements AutoCloseable {
                 store,
                 context,
                 new ColdPool(settings.get(COLD_THREADS)),
+                new ReadAheadBudget(),
                 new ReadMetrics(registry),
                 new Throttle(settings.get(MASTER_COLD_RATE), nowNanos),
                 new Throttle(settings.get(SLAVE_COLD_RATE), nowNanos),
@@ -66,6 +67,9 @@ public final class Reads implements AutoCloseable {
         chunks = new LogChunks(path, new Throttle(settings.get(REFILL_RATE), nowNanos));
         Gauge.builder("keelmq.read.cursors", this::cursorCount)
                 .description("Queues being read, summed over all connections.")
+                .register(registry);
+        Gauge.builder("keelmq.read.buffered.bytes", path.budget()::heldBytes)
+                .description("Memory held by cold reads that consumers have not yet taken.")
                 .register(registry);
     }
 

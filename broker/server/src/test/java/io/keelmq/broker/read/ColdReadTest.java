@@ -1,5 +1,6 @@
 package io.keelmq.broker.read;
 
+import static io.keelmq.broker.read.TestReader.PATIENCE;
 import static io.keelmq.broker.read.TestReader.from;
 import static io.keelmq.broker.read.TestReplica.KIB;
 import static io.keelmq.broker.read.TestReplica.MIB;
@@ -28,6 +29,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -78,6 +80,31 @@ class ColdReadTest {
 
             reader.subscribe(from(3, Mode.LIVE, queue(1))).subscribe(from(190, Mode.LIVE, queue(2)));
             reader.grantPlenty().readMessages(200 + 197 + 10);
+        }
+    }
+
+    @Test
+    void stalledReadersShareOneBudgetAndCannotStopAnother() throws IOException {
+        try (TestReplica replica = replica()) {
+            replica.send(800, 10 * KIB, queue(0));
+            List<TestReader> stalled = new ArrayList<>();
+            for (int i = 0; i < 40; i++) {
+                stalled.add(replica.connect()
+                        .subscribe(from(0, Mode.LIVE, queue(0)))
+                        .grantPlenty());
+            }
+            await().atMost(PATIENCE).until(() -> replica.bufferedBytes() >= ReadAheadBudget.BYTES);
+
+            replica.connect()
+                    .grantPlenty()
+                    .subscribe(from(0, Mode.LIVE, queue(0)))
+                    .readMessages(800);
+            assertThat(replica.bufferedBytes()).isLessThan(ReadAheadBudget.BYTES + 40 * 256 * KIB);
+
+            for (TestReader reader : stalled) {
+                reader.close();
+            }
+            await().atMost(PATIENCE).until(() -> replica.bufferedBytes() == 0);
         }
     }
 

@@ -161,6 +161,10 @@ final class TestReplica implements ReadContext, AutoCloseable {
         return count("keelmq.read.bytes", "path", path);
     }
 
+    long bufferedBytes() {
+        return (long) metrics.get("keelmq.read.buffered.bytes").gauge().value();
+    }
+
     int cursors() {
         return (int) metrics.get("keelmq.read.cursors").gauge().value();
     }
