@@ -108,9 +108,9 @@ class ReaderFaultTest {
                     .join();
             producer.send(Message.to("orders").body("spoilt on both replicas").build())
                     .join();
-            spoil(cluster.directory("s1-a"), "spoilt on one");
-            spoil(cluster.directory("s1-a"), "spoilt on both");
-            spoil(cluster.directory("s1-b"), "spoilt on both");
+            spoil(cluster.directory("s1-a"), "spoilt on one", 0);
+            spoil(cluster.directory("s1-a"), "spoilt on both", 0);
+            spoil(cluster.directory("s1-b"), "spoilt on both", 0);
             Reader reader = keel.reader().subscribe("orders").build();
             List<ReceivedMessage> messages = new ArrayList<>();
 
@@ -121,6 +121,19 @@ class ReaderFaultTest {
 
             assertThat(messages).extracting(ReceivedMessage::bodyText).containsExactly("spoilt on one replica");
             assertThat(messages.getFirst().servedBy()).isEqualTo("s1-b");
+        }
+    }
+
+    @Test
+    void aBatchWithACorruptHeaderCostsNoOtherQueueAMessage() throws IOException {
+        try (LocalCluster cluster = cluster().start()) {
+            Orders orders = new Orders(cluster.client(), 3).send(9).send(1, 33).send(9);
+            // The tag bits, in the envelope of the one-message batch.
+            spoil(cluster.directory("s1-a"), "9" + " ".repeat(33), 75);
+            Reader reader = cluster.client().reader().subscribe(orders.topic).build();
+
+            assertExactly(poll(reader, 19), 19);
+            assertThat(reader.replicaSwitches().values()).anyMatch(switches -> switches > 0);
         }
     }
 
@@ -149,14 +162,16 @@ class ReaderFaultTest {
         return LocalCluster.in(directory).set("store.segment-size", "8MiB");
     }
 
-    private static void spoil(Path broker, String text) throws IOException {
+    private static void spoil(Path broker, String text, int bytesBefore) throws IOException {
         try (Stream<Path> files = Files.list(broker.resolve("commitlog"))) {
             for (Path file : files.toList()) {
                 int at = Files.readString(file, StandardCharsets.ISO_8859_1).indexOf(text);
                 if (at >= 0) {
                     try (RandomAccessFile segment = new RandomAccessFile(file.toFile(), "rw")) {
-                        segment.seek(at);
-                        segment.write('S');
+                        segment.seek(at - bytesBefore);
+                        int good = segment.read();
+                        segment.seek(at - bytesBefore);
+                        segment.write(good ^ 1);
                     }
                     return;
                 }

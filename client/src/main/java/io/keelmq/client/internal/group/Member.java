@@ -188,11 +188,17 @@ final class Member {
     }
 
     private void fenced(List<OwnedQueue> queues) {
-        LOG.warn(
-                "Another member of group {} has taken {} queue(s), such as {}; it repeats what was not committed here",
-                config.group(),
-                queues.size(),
-                queues.get(0).queue());
+        // A claim that loses a race, or a request that outlives its queue, has cost nothing.
+        List<OwnedQueue> used = queues.stream()
+                .filter(queue -> queue.state != State.CLAIMING && queue.state != State.GONE)
+                .toList();
+        if (!used.isEmpty()) {
+            LOG.warn(
+                    "Another member of group {} has taken {} queue(s), such as {}, and repeats what was not committed",
+                    config.group(),
+                    used.size(),
+                    used.get(0).queue());
+        }
         retire(queues, true);
     }
 

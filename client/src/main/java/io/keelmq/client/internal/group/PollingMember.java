@@ -83,26 +83,14 @@ final class PollingMember extends Poller implements PollingConsumer, Workload {
 
     @Override
     public void close() {
-        if (!stopPolling()) {
-            return;
-        }
-        AtomicReference<CompletableFuture<Void>> left = new AtomicReference<>(new CompletableFuture<>());
-        // A thread is often closing because it was interrupted, and should still leave the group in good order.
-        boolean interrupted = Thread.interrupted();
+        // A second caller waits for the first, since the client stops its event loops as soon as this returns.
+        noticeLock.lock();
         try {
-            fetcher.run(() -> left.set(member.leave()));
-            try {
-                actOnNotices();
-            } finally {
-                member.drained(lanes.values().stream().map(OwnedQueue::of).toList());
-                left.get().join();
+            if (stopPolling()) {
+                leave();
             }
         } finally {
-            lanes.clear();
-            cluster.release(this);
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+            noticeLock.unlock();
         }
     }
 
@@ -154,6 +142,27 @@ final class PollingMember extends Poller implements PollingConsumer, Workload {
     @Override
     protected void moved(Lane lane) {
         uncommitted.add(OwnedQueue.of(lane));
+    }
+
+    private void leave() {
+        AtomicReference<CompletableFuture<Void>> left = new AtomicReference<>(new CompletableFuture<>());
+        // A thread is often closing because it was interrupted, and should still leave the group in good order.
+        boolean interrupted = Thread.interrupted();
+        try {
+            fetcher.run(() -> left.set(member.leave()));
+            try {
+                actOnNotices();
+            } finally {
+                member.drained(lanes.values().stream().map(OwnedQueue::of).toList());
+                left.get().join();
+            }
+        } finally {
+            lanes.clear();
+            cluster.release(this);
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     private void commitDone(Collection<OwnedQueue> queues) {

@@ -284,7 +284,7 @@ final class ShardFeed {
                     new DamagedDataException("no replica has a good copy of " + cursor.lane.queue() + " at offset "
                             + cursor.offset + " (" + cursor.damage + "); repair the broker, or seek past it"));
             retry(cursor, SLOW_RETRY_NANOS);
-        } else if (cursor.damagedCopies == 1) {
+        } else if (cursor.damagedCopies == 1 && !route.getMaster().isEmpty()) {
             retry(cursor, RETRY_NANOS);
         } else {
             boolean needsSlave = fetcher.config.replicaPolicy() == ReplicaPolicy.SLAVE_ONLY;

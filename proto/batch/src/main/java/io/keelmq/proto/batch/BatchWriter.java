@@ -32,12 +32,6 @@ public final class BatchWriter {
         return (int) Math.min(Integer.MAX_VALUE, MAX_FIXED_BYTES + contentBytes(key, tag, headers, body));
     }
 
-    /** Aims a finished record, which starts at the buffer's position, at another queue. */
-    public static void setQueueId(ByteBuffer record, long queueId) {
-        int at = record.position();
-        BatchRecord.writeEnvelope(record, at, LogRecord.length(record, at), queueId, BatchRecord.tagBits(record, at));
-    }
-
     /** Begins a batch on the heap, in a buffer that just fits the first message and doubles from there. */
     public void begin(long queueId) {
         begin(queueId, NO_ROOM);
