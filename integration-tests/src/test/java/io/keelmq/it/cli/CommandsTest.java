@@ -88,6 +88,16 @@ class CommandsTest {
     }
 
     @Test
+    void aBlankLineIsSentWithANoteOrSkipped() {
+        keelmq.run("topic create gaps --queues 1").succeeded();
+
+        assertThat(keelmq.run("produce gaps", "a\n\n").err()).contains("Line 2 is blank");
+        keelmq.run("produce gaps --skip-blank", "\uFEFF\r\n \r\nb").succeeded();
+
+        assertThat(keelmq.run("consume gaps --until-end").out()).isEqualTo("a\n\nb\n");
+    }
+
+    @Test
     void jsonLinesCopyATopicWithNothingLost() {
         keelmq.run("topic create original --queues 1").succeeded();
         keelmq.run("topic create copy --queues 1").succeeded();

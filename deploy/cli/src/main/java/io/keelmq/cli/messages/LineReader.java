@@ -5,6 +5,7 @@ import io.keelmq.proto.config.Sizes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,6 +76,7 @@ public final class LineReader {
     private byte[] take(int lineEnd, int nextStart) {
         if (!exact && lineNumber == 0) {
             skipByteOrderMark();
+            refuseReturnsAsLineEnds(lineEnd);
         }
         boolean dropsReturn = !exact && lineEnd > start && buffer[lineEnd - 1] == '\r';
         byte[] line = Arrays.copyOfRange(buffer, start, dropsReturn ? lineEnd - 1 : lineEnd);
@@ -92,6 +94,14 @@ public final class LineReader {
         }
         if (startsWith(UTF_8_MARK)) {
             start += UTF_8_MARK.length;
+        }
+    }
+
+    private void refuseReturnsAsLineEnds(int lineEnd) {
+        boolean onlyLine = ended && lineEnd == end;
+        if (onlyLine && IntStream.range(start, end - 1).anyMatch(i -> buffer[i] == '\r')) {
+            throw new CommandException(
+                    "line 1 holds CRs, and the input has no LF; end its lines with LF or CRLF, or add --exact");
         }
     }
 

@@ -65,11 +65,13 @@ public final class ProduceCommand implements Callable<Integer> {
     @Option(names = "--exact", description = "Keep a byte order mark, and the CR of each CRLF.")
     private boolean exact;
 
-    @Option(names = "--skip-empty", description = "Skip empty lines, which are otherwise empty messages.")
-    private boolean skipEmpty;
+    @Option(names = "--skip-blank", description = "Skip lines that are empty or all spaces.")
+    private boolean skipBlank;
 
     @Mixin
     private final ClientOptions client = new ClientOptions();
+
+    private boolean notedBlank;
 
     public ProduceCommand(Terminal terminal) {
         this.terminal = terminal;
@@ -110,8 +112,11 @@ public final class ProduceCommand implements Callable<Integer> {
         boolean json = format == Format.JSONL;
         LineReader lines = new LineReader(input, json ? MAX_JSON_LINE_BYTES : Limits.MAX_MESSAGE_BYTES, exact);
         for (byte[] line; !sends.anyFailed() && (line = lines.next()) != null; ) {
-            if (json ? isBlank(line) : skipEmpty && line.length == 0) {
-                continue;
+            if (isBlank(line)) {
+                if (json || skipBlank) {
+                    continue;
+                }
+                noteBlank(lines.lineNumber());
             }
             Message.Builder defaults = defaults();
             try {
@@ -122,6 +127,14 @@ public final class ProduceCommand implements Callable<Integer> {
             } catch (IllegalArgumentException e) {
                 throw new CommandException("line " + lines.lineNumber() + ": " + e.getMessage(), e);
             }
+        }
+    }
+
+    /** It may be data or an editor's leftover, and only the user knows which. */
+    private void noteBlank(long lineNumber) throws IOException {
+        if (!notedBlank && !exact) {
+            notedBlank = true;
+            terminal.say("Line " + lineNumber + " is blank. Blank lines are sent too, unless you add --skip-blank.");
         }
     }
 

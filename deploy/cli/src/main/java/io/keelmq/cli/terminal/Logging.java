@@ -8,6 +8,7 @@ import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.spi.ContextAwareBase;
+import java.util.List;
 
 /**
  * Sends the log to standard error. This is code rather than XML because parsing XML would slow every command's start.
@@ -52,7 +53,9 @@ public final class Logging extends ContextAwareBase implements Configurator {
         Level zookeeper = debugging ? Level.INFO : Level.ERROR;
         context.getLogger("org.apache.zookeeper").setLevel(zookeeper);
         context.getLogger("org.apache.curator").setLevel(zookeeper);
-        context.getLogger("org.apache.zookeeper.ClientCnxn").setLevel(debugging ? Level.INFO : Level.OFF);
+        for (String name : List.of("ClientCnxn", "server.quorum.LearnerHandler")) {
+            context.getLogger("org.apache.zookeeper." + name).setLevel(debugging ? Level.INFO : Level.OFF);
+        }
         GRPC.setLevel(debugging ? java.util.logging.Level.INFO : java.util.logging.Level.SEVERE);
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }

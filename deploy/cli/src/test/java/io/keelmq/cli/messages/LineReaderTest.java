@@ -54,6 +54,11 @@ class LineReaderTest {
     }
 
     @Test
+    void refusesLinesThatEndWithCrAlone() {
+        assertThatThrownBy(new LineReader(stream("a\rb\r"), 100, false)::next).hasMessageContaining("has no LF");
+    }
+
+    @Test
     void namesTheLineThatIsTooLong() throws IOException {
         LineReader reader = new LineReader(stream("1234\r\n12345\n"), 4, false);
 
