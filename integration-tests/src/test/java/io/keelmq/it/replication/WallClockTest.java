@@ -1,0 +1,79 @@
+package io.keelmq.it.replication;
+
+import static io.keelmq.it.replication.Traffic.patiently;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.keelmq.client.Reader;
+import io.keelmq.client.Start;
+import io.keelmq.it.cluster.Jvm;
+import io.keelmq.it.cluster.ProcessCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Steps the servers' wall clock with libfaketime, which leaves the machine's own clock alone. */
+@Tag("long")
+class WallClockTest {
+    /** Longer than any heartbeat's timeout. */
+    private static final Duration WATCH = Duration.ofSeconds(5);
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void aStepOfAnHourEitherWayElectsNobodyAndTimeInTheLogNeverGoesBack() throws IOException {
+        Optional<Path> library = Stream.of("x86_64", "aarch64")
+                .map(machine -> Path.of("/usr/lib", machine + "-linux-gnu", "faketime", "libfaketimeMT.so.1"))
+                .filter(Files::exists)
+                .findFirst();
+        assumeTrue(library.isPresent(), "needs the libfaketime package");
+        Jvm stepped = Jvm.QUICK.withPrefix(
+                "env",
+                "LD_PRELOAD=" + library.orElseThrow(),
+                "FAKETIME_TIMESTAMP_FILE=" + stepClock("+0"),
+                "FAKETIME_CACHE_DURATION=1",
+                "FAKETIME_DONT_FAKE_MONOTONIC=1",
+                "FAKETIME_FORCE_MONOTONIC_FIX=0");
+        try (ProcessCluster cluster = ProcessCluster.builder()
+                        .beforeStart(planned -> planned.nodes().forEach(node -> node.jvm(stepped)))
+                        .start();
+                Traffic traffic = new Traffic(cluster.client(), "clock")) {
+            int epoch = cluster.status("s1").epoch();
+            traffic.send("first");
+
+            for (String step : List.of("-1h", "+1h", "+0")) {
+                stepClock(step);
+                patiently()
+                        .during(WATCH)
+                        .until(() -> cluster.status("s1").inSync().size() == 2);
+                traffic.send(step);
+            }
+            traffic.send("end");
+
+            assertThat(cluster.status("s1").epoch()).isEqualTo(epoch);
+            assertThat(wordsSince(traffic, Duration.ofMinutes(-30))).containsExactly("first", "-1h", "+1h", "+0");
+            assertThat(wordsSince(traffic, Duration.ofMinutes(30))).containsExactly("+1h", "+0");
+        }
+    }
+
+    private Path stepClock(String offset) throws IOException {
+        Path next = Files.writeString(directory.resolve("next"), offset);
+        return Files.move(next, directory.resolve("offset"), StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    private static List<String> wordsSince(Traffic traffic, Duration fromNow) {
+        try (Reader reader = traffic.reader(Start.at(Instant.now().plus(fromNow)))) {
+            return Traffic.readUntil(reader, "end");
+        }
+    }
+}
