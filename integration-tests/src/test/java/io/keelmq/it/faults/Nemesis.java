@@ -125,8 +125,11 @@ final class Nemesis {
             case HAND_OVER -> handOver();
         }
         workload.awaitProgress();
-        // Without a slave in sync there is no failover to test, so most broker faults wait for one.
-        if ((fault.role() == Role.MASTER || fault.role() == Role.SLAVE) && (fault.lasting() || random.nextBoolean())) {
+        if (fault.role() == Role.NAMESERVER || fault.role() == Role.ZOOKEEPER) {
+            // Nobody is elected without them, so unbroken faults here would leave failover untested.
+            Thread.sleep(random.nextInt(2 * LONG_MILLIS));
+        } else if (fault.lasting() || random.nextBoolean()) {
+            // Nor without a slave in sync, so most broker faults wait for one.
             cluster.awaitInSync();
         }
     }
