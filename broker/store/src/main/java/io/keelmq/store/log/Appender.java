@@ -97,7 +97,6 @@ final class Appender {
     }
 
     long append(int epoch, ByteBuffer[] records) {
-        fuse.check();
         int payloadBytes = payloadBytes(records);
         want(config.segmentBytes());
         Segment segment = segments.last();
@@ -123,7 +122,6 @@ final class Appender {
     }
 
     void appendReplicated(ByteBuffer entries) {
-        fuse.check();
         ReplicatedEntries.check(entries, segments.end(), segments.last() == null ? null : last, freeBytes());
         for (int from = entries.position(); from < entries.limit(); ) {
             Segment segment = segments.last();

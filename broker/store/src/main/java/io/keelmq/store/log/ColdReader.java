@@ -3,6 +3,7 @@ package io.keelmq.store.log;
 import io.keelmq.store.os.UncachedReader;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -96,6 +97,24 @@ final class ColdReader {
                 && Entry.length(entry, 0) == length
                 && Entry.hasValidCrc(entry, 0);
         return intact ? entry : null;
+    }
+
+    /** What an entry appended at this boundary would follow. */
+    Link linkAt(long position) {
+        try {
+            ByteBuffer entry = entryBefore(position);
+            if (entry != null) {
+                return Link.to(entry, 0);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+        if (position != segments.start()) {
+            throw new IllegalArgumentException(
+                    "cannot end the log at position " + position + ", where no intact entry among" + " those from "
+                            + segments.start() + " to " + segments.end() + " ends");
+        }
+        return Link.NONE;
     }
 
     /** Verifies a segment up to a position. Only a walk from its start tells entries from payloads that mimic them. */

@@ -187,7 +187,7 @@ public final class CommitLog implements Closeable {
      * Without {@link #hasRoom} it waits for the warmer, and throws, having appended nothing, if the disk is full.
      */
     public long append(int epoch, ByteBuffer... records) {
-        checkOpen();
+        beforeChange();
         return appender.append(epoch, records);
     }
 
@@ -198,7 +198,7 @@ public final class CommitLog implements Closeable {
      * @throws IllegalArgumentException unless all are intact and continue this log; none is appended then
      */
     public void appendReplicated(ByteBuffer entries) {
-        checkOpen();
+        beforeChange();
         appender.appendReplicated(entries);
     }
 
@@ -239,7 +239,7 @@ public final class CommitLog implements Closeable {
         if (position == segments.end()) {
             return;
         }
-        Link link = linkAt(position);
+        Link link = cold.linkAt(position);
         whileWorkersPause(() -> {
             truncation.cutAt(position);
             appender.resume(link);
@@ -248,7 +248,6 @@ public final class CommitLog implements Closeable {
 
     /** Durably empties the log, which goes on at {@code start}: a position at which the master starts a segment. */
     public void reset(long start) {
-        checkOpen();
         if (start < 0) {
             throw new IllegalArgumentException("a log cannot start at the negative position " + start);
         }
@@ -355,28 +354,12 @@ public final class CommitLog implements Closeable {
         }
     }
 
-    private Link linkAt(long position) {
-        try {
-            ByteBuffer entry = cold.entryBefore(position);
-            if (entry != null) {
-                return Link.to(entry, 0);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e.getMessage(), e);
-        }
-        if (position != segments.start()) {
-            throw new IllegalArgumentException("cannot truncate at position " + position + ", where no intact entry of"
-                    + " the log from " + segments.start() + " to " + segments.end() + " ends");
-        }
-        return Link.NONE;
-    }
-
     private interface DiskChange {
         void run() throws IOException;
     }
 
     private void whileWorkersPause(DiskChange change) {
-        fuse.check();
+        beforeChange();
         boolean interrupted = Thread.interrupted();
         workers.forEach(Worker::pause);
         try {
@@ -389,6 +372,16 @@ public final class CommitLog implements Closeable {
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }
+        }
+    }
+
+    private void beforeChange() {
+        checkOpen();
+        fuse.check();
+        try {
+            directory.forgetCleanStop();
+        } catch (IOException e) {
+            throw fuse.blown(e);
         }
     }
 

@@ -33,6 +33,7 @@ public final class LogDirectory {
     private final SmallFile identityFile;
     private final SmallFile cleanStopFile;
     private volatile @Nullable Identity identity;
+    private boolean cleanStopForgotten;
 
     private LogDirectory(Path path, Path realPath, FileChannel lock) {
         this.path = path;
@@ -135,8 +136,12 @@ public final class LogDirectory {
                 ByteBuffer.allocate(Long.BYTES).putLong(endPosition).array());
     }
 
+    /** Called before each change to the log, rather than at its opening: a start that is refused changes nothing. */
     void forgetCleanStop() throws IOException {
-        cleanStopFile.delete();
+        if (!cleanStopForgotten) {
+            cleanStopFile.delete();
+            cleanStopForgotten = true;
+        }
     }
 
     void unlock() throws IOException {

@@ -50,7 +50,9 @@ final class Recovery {
         if (isNew) {
             directory.createIdentity();
         }
-        directory.forgetCleanStop();
+        if (!clean) {
+            directory.forgetCleanStop();
+        }
         Segments segments = keepUpTo(end, durable, clean);
         if (!clean && !isNew) {
             LOG.info(

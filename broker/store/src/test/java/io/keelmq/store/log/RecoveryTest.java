@@ -162,6 +162,9 @@ class RecoveryTest {
         rig.append(10);
         rig.log.close();
         assertThat(rig.open().stoppedCleanly()).isTrue();
+
+        rig.append(10);
+        assertThat(dir.resolve("clean-stop")).doesNotExist();
     }
 
     @Test
@@ -175,7 +178,7 @@ class RecoveryTest {
         assertThatThrownBy(() -> directory.joinCluster("second", "a")).hasMessageContaining("belongs to cluster first");
         assertThatThrownBy(() -> directory.joinCluster("first", "b")).hasMessageContaining("belongs to shard a");
         directory.joinCluster("first", "a");
-        rig.log.close();
+        rig.log.abandon();
 
         assertThat(directory.diskId()).isEqualTo(diskId);
         assertThat(LogRig.fingerprint(dir)).isEqualTo(before);

@@ -1,0 +1,149 @@
+package io.keelmq.it.log;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.keelmq.client.DamagedDataException;
+import io.keelmq.client.Reader;
+import io.keelmq.client.TopicQueue;
+import io.keelmq.it.cluster.CommandResult;
+import io.keelmq.it.cluster.Node;
+import io.keelmq.it.cluster.ProcessCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Test;
+
+/** A broker's directory in the wrong hands, or damaged. */
+class DirectoryTest {
+    private static final int DAMAGED = 100;
+    private static final int COUNT = 400;
+
+    @Test
+    void aSecondBrokerAndAnotherClusterAreRefusedAndTouchNothing() throws IOException {
+        try (ProcessCluster home = lone()) {
+            Node owner = home.brokers().getFirst();
+            Orders orders = new Orders(home);
+            orders.sendAll(100);
+
+            Node second = home.addBroker("s2", "second").set("dir", owner.directory());
+            assertRefused(second, "in use by another broker");
+            orders.sendAll(100);
+
+            assertThat(owner.terminate()).isIn(0, 143);
+            Map<Path, Integer> before = contents(owner.directory());
+            try (ProcessCluster other = ProcessCluster.builder().shards(0).start()) {
+                assertRefused(other.addBroker("s1", "s1-a").set("dir", owner.directory()), "cluster");
+                assertThat(other.client().admin().clusterStatus().shards()).isEmpty();
+            }
+            assertThat(contents(owner.directory())).isEqualTo(before);
+
+            owner.start();
+            orders.assertStoredAsTold();
+        }
+    }
+
+    @Test
+    void aFlippedBitIsNamedNeverDeliveredAndCutOnlyByAnOperator() throws IOException {
+        try (ProcessCluster cluster = lone()) {
+            Node broker = cluster.brokers().getFirst();
+            String dir = broker.directory().toString();
+            Orders orders = new Orders(cluster);
+            for (int sent = 0; sent < COUNT; sent += 20) {
+                orders.sendAll(20);
+            }
+            broker.terminate();
+            CommandResult.run("store", "verify", "--dir", dir).succeeded();
+            Path file = flipBitOfOrder(broker.directory(), DAMAGED);
+            broker.start();
+
+            List<Integer> read = new ArrayList<>();
+            assertThatThrownBy(() -> read(cluster, 0, read)).isInstanceOf(DamagedDataException.class);
+            assertThat(read).isEqualTo(IntStream.range(0, read.size()).boxed().toList());
+            assertThat(read).hasSizeLessThanOrEqualTo(DAMAGED);
+            Awaitility.await()
+                    .atMost(ProcessCluster.PATIENCE)
+                    .until(() -> broker.log().contains(file + " at position"));
+            read.clear();
+            read(cluster, DAMAGED + 20, read);
+            assertThat(read)
+                    .isEqualTo(IntStream.range(DAMAGED + 20, COUNT).boxed().toList());
+
+            broker.terminate();
+            CommandResult verify = CommandResult.run("store", "verify", "--dir", dir);
+            assertThat(verify.exitCode()).isNotZero();
+            assertThat(verify.out() + verify.err()).contains(file + " at position");
+            Map<Path, Integer> before = contents(broker.directory());
+            assertThat(CommandResult.run("store", "repair", "--dir", dir).exitCode())
+                    .isNotZero();
+            assertThat(contents(broker.directory())).isEqualTo(before);
+
+            CommandResult.run("store", "repair", "--dir", dir, "--yes").succeeded();
+            broker.start();
+            assertThat(cluster.keelmq("consume", Orders.TOPIC, "--from", "earliest", "--until-end", "--json")
+                            .succeeded()
+                            .jsonLines())
+                    .hasSize(DAMAGED);
+        }
+    }
+
+    private static ProcessCluster lone() {
+        return ProcessCluster.builder()
+                .replicas(1)
+                .set("store.segment-size", "2MiB")
+                .start();
+    }
+
+    private static void assertRefused(Node broker, String reason) {
+        assertThat(broker.launch().awaitExit()).isNotZero();
+        assertThat(broker.log()).contains(reason).doesNotContain("\tat ");
+    }
+
+    /** Reads from an offset to the last order. */
+    private static void read(ProcessCluster cluster, long offset, List<Integer> numbers) {
+        long deadline = System.nanoTime() + ProcessCluster.PATIENCE.toNanos();
+        try (Reader reader = cluster.client()
+                .reader()
+                .assign(new TopicQueue(Orders.TOPIC, 0), offset)
+                .build()) {
+            while (!numbers.contains(COUNT - 1) && System.nanoTime() < deadline) {
+                reader.poll(Duration.ofMillis(200)).forEach(message -> numbers.add(Orders.numberOf(message)));
+            }
+        }
+    }
+
+    private static Path flipBitOfOrder(Path dir, int number) throws IOException {
+        for (Path file : contents(dir.resolve("commitlog")).keySet()) {
+            byte[] bytes = Files.readAllBytes(file);
+            int at = new String(bytes, ISO_8859_1).indexOf(Orders.label(number));
+            if (at >= 0) {
+                bytes[at + 1_000] ^= 1;
+                return Files.write(file, bytes);
+            }
+        }
+        throw new AssertionError("no segment holds " + Orders.label(number));
+    }
+
+    private static Map<Path, Integer> contents(Path dir) throws IOException {
+        Map<Path, Integer> hashes = new TreeMap<>();
+        try (Stream<Path> tree = Files.walk(dir)) {
+            for (Path file : tree.filter(Files::isRegularFile).toList()) {
+                // Spare segments are empty scratch files, which every start makes anew.
+                if (!file.startsWith(dir.resolve("spare"))) {
+                    hashes.put(file, Arrays.hashCode(Files.readAllBytes(file)));
+                }
+            }
+        }
+        return hashes;
+    }
+}
