@@ -69,7 +69,8 @@ class BrokerConnectionTest implements BrokerConnection.Listener {
         broker.close();
         closed.join();
 
-        Problem problem = ask().handle((response, cause) -> Failures.problemOf(cause)).join();
+        Problem problem =
+                ask().handle((response, cause) -> Failures.problemOf(cause)).join();
         assertThat(problem.getRetriable()).isTrue();
         assertThat(problem.getOutcomeUnknown()).isFalse();
     }
