@@ -32,8 +32,13 @@ class MinInSyncTest {
             Node last = cluster.master("s1");
             patiently().until(() -> cluster.status("s1").inSync().equals(List.of(last.name())));
 
-            try (Producer impatient = cluster.client().producer().sendTimeout(Duration.ofSeconds(10)).build()) {
-                assertThatThrownBy(() -> impatient.send(Message.to("words").body("one").build()).join())
+            try (Producer impatient = cluster.client()
+                    .producer()
+                    .sendTimeout(Duration.ofSeconds(10))
+                    .build()) {
+                assertThatThrownBy(() -> impatient
+                                .send(Message.to("words").body("one").build())
+                                .join())
                         .hasMessageContaining("min-in-sync is 2");
             }
 

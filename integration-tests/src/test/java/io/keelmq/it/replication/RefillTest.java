@@ -18,7 +18,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
@@ -61,7 +60,6 @@ class RefillTest {
     }
 
     @Test
-    @Tag("long")
     void aSlaveThatMeetsDamageRefillsFromTheMaster() throws IOException {
         try (Traffic traffic = new Traffic(cluster.client(), "broken")) {
             Node slave = cluster.slave("s1");
