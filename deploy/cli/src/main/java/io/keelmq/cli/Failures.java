@@ -70,8 +70,7 @@ final class Failures {
                     KeelException _,
                     ProblemException _,
                     IOException _,
-                    IllegalArgumentException _ ->
-                Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+                    IllegalArgumentException _ -> Objects.requireNonNullElse(failure.getMessage(), failure.toString());
             default -> null;
         };
     }

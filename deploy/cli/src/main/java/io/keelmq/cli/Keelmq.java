@@ -109,7 +109,8 @@ public final class Keelmq {
         CommandLine commandLine = new CommandLine(new Keelmq());
         // Reflecting on every command would cost each run a noticeable part of a second.
         for (String name : COMMANDS.containsKey(chosen) ? Set.of(chosen) : COMMANDS.keySet()) {
-            commandLine.addSubcommand(name, Objects.requireNonNull(COMMANDS.get(name)).apply(terminal));
+            commandLine.addSubcommand(
+                    name, Objects.requireNonNull(COMMANDS.get(name)).apply(terminal));
         }
         String version = Keelmq.class.getPackage().getImplementationVersion();
         commandLine.getCommandSpec().version("KeelMQ " + Objects.requireNonNullElse(version, "(not packaged)"));

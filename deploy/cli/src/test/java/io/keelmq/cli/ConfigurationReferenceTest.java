@@ -44,6 +44,10 @@ class ConfigurationReferenceTest {
     private static String row(Setting<?> setting) {
         String byDefault = setting.defaultText() == null ? "" : "`" + setting.defaultText() + "`";
         return "| `%s` | %s | %s | %s |\n"
-                .formatted(setting.key(), setting.type(), byDefault, setting.description().replace("|", "\\|"));
+                .formatted(
+                        setting.key(),
+                        setting.type(),
+                        byDefault,
+                        setting.description().replace("|", "\\|"));
     }
 }

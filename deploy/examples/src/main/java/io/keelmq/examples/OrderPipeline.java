@@ -64,7 +64,11 @@ public final class OrderPipeline {
     private static void place(String orders, Producer producer) {
         for (int i = 0; i < CARDS.size(); i++) {
             // The key keeps one order's events in sequence. Once the future completes, the order is safely stored.
-            Message placed = Message.to(orders).key("o-" + i).tag("placed").body(CARDS.get(i)).build();
+            Message placed = Message.to(orders)
+                    .key("o-" + i)
+                    .tag("placed")
+                    .body(CARDS.get(i))
+                    .build();
             producer.send(placed).join();
         }
     }

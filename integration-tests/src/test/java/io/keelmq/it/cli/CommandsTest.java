@@ -138,7 +138,9 @@ class CommandsTest {
 
         assertThat(keelmq.run("consume mixed --tag paid --max 1").out()).isEqualTo("c\n");
         assertThat(keelmq.run("consume mixed --from 1h --max 2").out()).isEqualTo("a\nb\n");
-        assertThat(keelmq.run("consume mixed --from latest --until-end").succeeded().out())
+        assertThat(keelmq.run("consume mixed --from latest --until-end")
+                        .succeeded()
+                        .out())
                 .isEmpty();
         assertThat(keelmq.run("consume mixed --replica slave --max 1 --json")
                         .json()
@@ -152,7 +154,9 @@ class CommandsTest {
         keelmq.run("topic create jobs --queues 1").succeeded();
         keelmq.run("produce jobs", numbers(0, 10)).succeeded();
 
-        assertThat(keelmq.run("consume jobs --group workers --max 4").succeeded().out())
+        assertThat(keelmq.run("consume jobs --group workers --max 4")
+                        .succeeded()
+                        .out())
                 .isEqualTo(numbers(0, 4));
         assertThat(lagOf("workers")).isEqualTo(6);
         assertThat(keelmq.run("group describe workers").out()).containsPattern("jobs +0 +- +4 +10 +6 ");
@@ -174,14 +178,21 @@ class CommandsTest {
     void deadLettersAreListedAndRedriven() {
         keelmq.run("topic create bills --queues 1").succeeded();
         keelmq.run("produce bills --key b-1", "poison\n").succeeded();
-        try (var _ = cluster.client().consumer("payer").subscribe("bills").maxAttempts(1).start(_ -> {
-            throw new IOException("cannot\npay");
-        })) {
+        try (var _ = cluster.client()
+                .consumer("payer")
+                .subscribe("bills")
+                .maxAttempts(1)
+                .start(_ -> {
+                    throw new IOException("cannot\npay");
+                })) {
             await().atMost(ProcessCluster.PATIENCE).until(() -> lagOf("payer") == 0);
         }
 
         assertThat(keelmq.run("dlq list payer").out()).containsPattern("bills +0 +0 +b-1 +1 .*cannot.*pay");
-        assertThat(keelmq.run("dlq list payer --json").json().at("/origin/topic").asText())
+        assertThat(keelmq.run("dlq list payer --json")
+                        .json()
+                        .at("/origin/topic")
+                        .asText())
                 .isEqualTo("bills");
         assertThat(keelmq.run("dlq redrive payer --yes").err()).contains("Redrove 1 message.");
         assertThat(keelmq.run("dlq list payer --json").succeeded().out()).isEmpty();
@@ -194,12 +205,14 @@ class CommandsTest {
         keelmq.run("produce events --key other", "noise\n").succeeded();
         keelmq.run("produce events --key o-17", "placed\npaid\n").succeeded();
 
-        List<JsonNode> found = keelmq.run("message find events --key o-17 --json").jsonLines();
+        List<JsonNode> found =
+                keelmq.run("message find events --key o-17 --json").jsonLines();
 
         assertThat(found).map(message -> message.get("body").asText()).containsExactly("placed", "paid");
         assertThat(keelmq.run("message find events --key o-17 --to 1h").err()).contains("Found 0 messages");
         String queue = "message get events --queue " + found.getLast().get("queue");
-        assertThat(keelmq.run(queue + " --offset " + found.getLast().get("offset")).out())
+        assertThat(keelmq.run(queue + " --offset " + found.getLast().get("offset"))
+                        .out())
                 .isEqualTo("paid\n");
         assertOneClearLine(keelmq.run(queue + " --offset 99"), "no message at offset 99");
     }
@@ -219,7 +232,8 @@ class CommandsTest {
 
     @Test
     void aShardWithNoMasterSaysWhyAndTakesAForcedElection(@TempDir Path directory) throws IOException {
-        try (LocalCluster broken = LocalCluster.in(directory).set("store.segment-size", "1MiB").start()) {
+        try (LocalCluster broken =
+                LocalCluster.in(directory).set("store.segment-size", "1MiB").start()) {
             Shell operator = new Shell(broken.nameserverAddress());
             operator.run("topic create t --queues 1").succeeded();
             broken.stopBroker("s1-b");
@@ -300,7 +314,10 @@ class CommandsTest {
     }
 
     private static int queuesOf(String topic) {
-        return keelmq.run("topic describe " + topic + " --json").json().get("queues").asInt();
+        return keelmq.run("topic describe " + topic + " --json")
+                .json()
+                .get("queues")
+                .asInt();
     }
 
     private static long lagOf(String group) {

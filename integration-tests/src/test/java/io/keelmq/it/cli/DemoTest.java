@@ -60,7 +60,8 @@ class DemoTest {
     void aSignalEndsItAndNothingIsLeft() throws Exception {
         Process demo = Jvm.start(demo("demo"));
         BufferedReader progress = demo.errorReader(StandardCharsets.UTF_8);
-        assertThat(progress.lines().anyMatch(line -> line.startsWith("Sending"))).isTrue();
+        assertThat(progress.lines().anyMatch(line -> line.startsWith("Sending")))
+                .isTrue();
 
         demo.toHandle().destroy();
 

@@ -137,8 +137,17 @@ class WholePathTest {
         String taken = cluster.nameserverAddresses();
 
         CommandResult result = cluster.keelmq(
-                "broker", "--shard", "s2", "--name", "b", "--dir", directory.toString(), "--listen", taken,
-                "--set", "store.segment-size=1MiB");
+                "broker",
+                "--shard",
+                "s2",
+                "--name",
+                "b",
+                "--dir",
+                directory.toString(),
+                "--listen",
+                taken,
+                "--set",
+                "store.segment-size=1MiB");
 
         assertOneClearLine(result, taken, "in use");
     }

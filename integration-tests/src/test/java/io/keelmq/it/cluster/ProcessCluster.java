@@ -209,7 +209,9 @@ public final class ProcessCluster implements AutoCloseable {
     }
 
     private void addZooKeepers() {
-        int[] ports = IntStream.generate(() -> Ports.freeRun(3)).limit(plan.zookeepers).toArray();
+        int[] ports = IntStream.generate(() -> Ports.freeRun(3))
+                .limit(plan.zookeepers)
+                .toArray();
         String ensemble = IntStream.of(ports).mapToObj(Ports::address).collect(joining(","));
         for (int id = 1; id <= plan.zookeepers; id++) {
             Node zookeeper = add("zookeeper", "zk" + id, Jvm.QUICK);
@@ -234,7 +236,8 @@ public final class ProcessCluster implements AutoCloseable {
     private Node add(String role, String name, Jvm jvm) {
         try {
             Path directory = Files.createDirectory(scratch.directory().resolve(name));
-            Node node = new Node(role, name, directory, Files.createDirectories(logs).resolve(name + ".log"), jvm);
+            Node node = new Node(
+                    role, name, directory, Files.createDirectories(logs).resolve(name + ".log"), jvm);
             nodes.add(node);
             return node;
         } catch (IOException e) {

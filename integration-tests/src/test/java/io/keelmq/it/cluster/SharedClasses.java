@@ -47,8 +47,9 @@ public final class SharedClasses {
 
     /** The rehearsal, which shows what a cluster and its clients load. */
     public static void main(String[] arguments) throws IOException {
-        try (LocalCluster cluster =
-                LocalCluster.in(Path.of(arguments[0])).set("store.segment-size", "1MiB").start()) {
+        try (LocalCluster cluster = LocalCluster.in(Path.of(arguments[0]))
+                .set("store.segment-size", "1MiB")
+                .start()) {
             KeelClient keel = cluster.client();
             keel.admin().createTopic("rehearsal", 1);
             keel.producer().build().send(Message.to("rehearsal").build()).join();

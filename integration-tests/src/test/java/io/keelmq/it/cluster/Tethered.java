@@ -9,10 +9,9 @@ public final class Tethered {
     private Tethered() {}
 
     public static void main(String[] arguments) {
-        ProcessHandle.of(Long.getLong(OWNER_PROPERTY))
-                .ifPresent(owner -> {
-                    var _ = owner.onExit().thenRun(() -> Runtime.getRuntime().halt(1));
-                });
+        ProcessHandle.of(Long.getLong(OWNER_PROPERTY)).ifPresent(owner -> {
+            var _ = owner.onExit().thenRun(() -> Runtime.getRuntime().halt(1));
+        });
         Keelmq.main(arguments);
     }
 }

@@ -94,8 +94,8 @@ public final class ClusterCommand {
     @Command(description = "Make an in-sync slave the master, losing nothing.")
     void handover(
             @Parameters(paramLabel = "SHARD") String shard,
-            @Option(names = "--to", paramLabel = "BROKER", description = "Default: any in-sync slave.")
-                    @Nullable String broker,
+            @Option(names = "--to", paramLabel = "BROKER", description = "Default: any in-sync slave.") @Nullable
+                    String broker,
             @Mixin ClientOptions client)
             throws IOException {
         try (KeelClient keel = client.connect()) {

@@ -51,8 +51,8 @@ public final class DeadLetterCommand {
     @Command(description = "Send a group's dead letters back to their queues, for that group to try again.")
     void redrive(
             @Parameters(paramLabel = "GROUP") String group,
-            @Option(names = "--max", paramLabel = "N", description = "Only the oldest N. Default: all.")
-                    @Nullable Integer max,
+            @Option(names = "--max", paramLabel = "N", description = "Only the oldest N. Default: all.") @Nullable
+                    Integer max,
             @Mixin Confirmation confirmation,
             @Mixin ClientOptions client)
             throws IOException {

@@ -50,7 +50,8 @@ public final class GroupCommand {
     @Command(description = "List the groups.")
     void list(@Mixin Listing listing, @Mixin ClientOptions client) throws IOException {
         try (KeelClient keel = client.connect()) {
-            List<Group> groups = keel.admin().listGroups().stream().map(Group::new).toList();
+            List<Group> groups =
+                    keel.admin().listGroups().stream().map(Group::new).toList();
             if (listing.json()) {
                 Json.print(terminal, new Groups(groups));
                 return;
@@ -82,7 +83,8 @@ public final class GroupCommand {
             @Option(names = "--to", paramLabel = "earliest|latest|TIME", required = true, description = "Where to.")
                     Start to,
             @Option(names = "--topic", paramLabel = "TOPIC", description = "Default: all of the group's topics.")
-                    @Nullable String topic,
+                    @Nullable
+                    String topic,
             @Option(names = "--dry-run", description = "Show what would move, and change nothing.") boolean dryRun,
             @Mixin Confirmation confirmation,
             @Mixin Listing listing,
@@ -102,13 +104,16 @@ public final class GroupCommand {
                                     .map(it -> new Move(it.topic(), it.queue(), it.from(), it.to()))
                                     .toList()),
                     listing);
-            terminal.say((dryRun ? "Nothing was changed. The group would " : "The group will ") + effectOf(moves) + ".");
+            terminal.say(
+                    (dryRun ? "Nothing was changed. The group would " : "The group will ") + effectOf(moves) + ".");
         }
     }
 
     @Command(description = "Delete a stopped group and its offsets. Its dead letters stay.")
     void delete(
-            @Parameters(paramLabel = "GROUP") String group, @Mixin Confirmation confirmation, @Mixin ClientOptions client)
+            @Parameters(paramLabel = "GROUP") String group,
+            @Mixin Confirmation confirmation,
+            @Mixin ClientOptions client)
             throws IOException {
         try (KeelClient keel = client.connect()) {
             confirmation.require(terminal, "Delete the group " + group + " and its offsets, for good?");
@@ -130,8 +135,10 @@ public final class GroupCommand {
     }
 
     private static String effectOf(List<OffsetReset> moves) {
-        long repeated = moves.stream().mapToLong(it -> Math.max(0, it.from() - it.to())).sum();
-        long skipped = moves.stream().mapToLong(it -> Math.max(0, it.to() - it.from())).sum();
+        long repeated =
+                moves.stream().mapToLong(it -> Math.max(0, it.from() - it.to())).sum();
+        long skipped =
+                moves.stream().mapToLong(it -> Math.max(0, it.to() - it.from())).sum();
         return "read " + Words.count(repeated, "message") + " again and skip " + Words.number(skipped);
     }
 }

@@ -39,8 +39,8 @@ record GroupDescription(
             boolean coldOnMaster,
             @Nullable Stuck stuck) {}
 
-    private static final Comparator<Queue> WORST_FIRST = Comparator.comparing((Queue queue) -> queue.stuck == null)
-            .thenComparingLong(queue -> -queue.lagMessages);
+    private static final Comparator<Queue> WORST_FIRST =
+            Comparator.comparing((Queue queue) -> queue.stuck == null).thenComparingLong(queue -> -queue.lagMessages);
 
     static GroupDescription of(GroupStatus status) {
         GroupInfo group = status.group();
@@ -49,7 +49,9 @@ record GroupDescription(
                 group.topics(),
                 group.prefixes(),
                 group.tags(),
-                status.queues().stream().mapToLong(GroupStatus.Queue::lagMessages).sum(),
+                status.queues().stream()
+                        .mapToLong(GroupStatus.Queue::lagMessages)
+                        .sum(),
                 status.members().stream()
                         .map(member -> new Member(member.id(), member.label(), member.queues()))
                         .toList(),
@@ -71,7 +73,8 @@ record GroupDescription(
             terminal.print("");
         }
         Table table = new Table("TOPIC", "QUEUE", "OWNER", "OFFSET", "END", "LAG", "LAG-BYTES", "LAG-TIME", "NOTE");
-        List<Queue> ordered = listing.shortens(queues) ? queues.stream().sorted(WORST_FIRST).toList() : queues;
+        List<Queue> ordered =
+                listing.shortens(queues) ? queues.stream().sorted(WORST_FIRST).toList() : queues;
         for (Queue queue : listing.shown(ordered)) {
             table.row(
                     queue.topic,

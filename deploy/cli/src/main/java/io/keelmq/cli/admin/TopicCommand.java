@@ -62,8 +62,8 @@ public final class TopicCommand {
         try (KeelClient keel = client.connect()) {
             int before = keel.admin().describeTopic(topic).queues();
             if (queues < before) {
-                throw new CommandException(
-                        "%s has %d queues and cannot shrink to %d; give the new total".formatted(topic, before, queues));
+                throw new CommandException("%s has %d queues and cannot shrink to %d; give the new total"
+                        .formatted(topic, before, queues));
             }
             if (queues > before) {
                 confirmation.require(
@@ -78,7 +78,11 @@ public final class TopicCommand {
 
     @Command(description = "List the topics.")
     void list(
-            @Option(names = "--prefix", paramLabel = "TEXT", defaultValue = "", description = "Only names that start so.")
+            @Option(
+                            names = "--prefix",
+                            paramLabel = "TEXT",
+                            defaultValue = "",
+                            description = "Only names that start so.")
                     String prefix,
             @Mixin Listing listing,
             @Mixin ClientOptions client)
@@ -105,7 +109,8 @@ public final class TopicCommand {
             List<Queue> queues = keel.admin().offsets(topic).stream()
                     .map(it -> new Queue(it.queue(), it.shard(), it.earliest(), it.end()))
                     .toList();
-            long messages = queues.stream().mapToLong(it -> it.end - it.earliest).sum();
+            long messages =
+                    queues.stream().mapToLong(it -> it.end - it.earliest).sum();
             if (listing.json()) {
                 Json.print(terminal, new Description(topic, queues.size(), messages, queues));
                 return;
@@ -113,7 +118,8 @@ public final class TopicCommand {
             terminal.print("%s: %s in %s\n"
                     .formatted(topic, Words.count(messages, "message"), Words.count(queues.size(), "queue")));
             Table table = new Table("QUEUE", "SHARD", "EARLIEST", "END", "MESSAGES");
-            listing.shown(queues).forEach(it -> table.row(it.queue, it.shard, it.earliest, it.end, it.end - it.earliest));
+            listing.shown(queues)
+                    .forEach(it -> table.row(it.queue, it.shard, it.earliest, it.end, it.end - it.earliest));
             table.print(terminal);
             listing.sayRest(terminal, queues, "queue");
         }
@@ -121,7 +127,9 @@ public final class TopicCommand {
 
     @Command(description = "Delete a topic and its messages.")
     void delete(
-            @Parameters(paramLabel = "TOPIC") String topic, @Mixin Confirmation confirmation, @Mixin ClientOptions client)
+            @Parameters(paramLabel = "TOPIC") String topic,
+            @Mixin Confirmation confirmation,
+            @Mixin ClientOptions client)
             throws IOException {
         try (KeelClient keel = client.connect()) {
             String queues = Words.count(keel.admin().describeTopic(topic).queues(), "queue");

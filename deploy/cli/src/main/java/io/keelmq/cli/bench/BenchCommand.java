@@ -74,7 +74,8 @@ public final class BenchCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         int size = Math.clamp(messageBytes, 0, Integer.MAX_VALUE);
         Load load = new Load(rate, size, queues, warmUp, duration, tail != Tail.NONE, maxLagBytes);
-        String name = "bench-" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+        String name = "bench-"
+                + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
         try (KeelClient keel = client.connect()) {
             keel.admin().createTopic(name, queues);
             try (Cleanup _ = () -> keel.admin().deleteTopic(name);

@@ -18,7 +18,10 @@ final class Tally {
     private final Recorder acknowledgeMicros = new Recorder(SIGNIFICANT_DIGITS);
     private final Recorder endToEndMicros = new Recorder(SIGNIFICANT_DIGITS);
     private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+
+    @SuppressWarnings("UnnecessaryLambda") // one instance for all, where a method reference would allocate for each
     private final BiConsumer<@Nullable Object, @Nullable Throwable> untimed = (_, cause) -> onOutcome(cause);
+
     private final long[] nextSequences;
     private final int messageBytes;
 

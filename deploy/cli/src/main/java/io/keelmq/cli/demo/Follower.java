@@ -25,7 +25,10 @@ final class Follower implements AutoCloseable {
     private volatile @Nullable RuntimeException failure;
 
     Follower(KeelClient keel) {
-        reader = keel.reader().subscribe(Story.TOPIC).onReplicaSwitch(switches::add).build();
+        reader = keel.reader()
+                .subscribe(Story.TOPIC)
+                .onReplicaSwitch(switches::add)
+                .build();
         Thread.ofPlatform().daemon().name("keelmq-demo-reader").start(this::read);
     }
 

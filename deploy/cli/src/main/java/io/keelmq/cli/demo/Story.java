@@ -141,7 +141,8 @@ final class Story {
         for (ReplicaSwitch move; (move = late.takeSwitch()) != null; ) {
             String why = move.reason().name().toLowerCase(Locale.ROOT).replace('_', ' ');
             terminal.say("  the client moved %s to the %s: %s"
-                    .formatted(Words.count(move.queues(), "queue"), move.to().equals(master) ? "master" : "slave", why));
+                    .formatted(
+                            Words.count(move.queues(), "queue"), move.to().equals(master) ? "master" : "slave", why));
         }
         showProgress("  replayed", late.messages());
     }
@@ -181,7 +182,8 @@ final class Story {
                 "the replay left the master's page cache alone: by mincore it holds %s of %s of cold log (%s before)"
                         .formatted(Sizes.format(cached), Sizes.format(cold.bytes()), Sizes.format(cachedBefore)));
         if (cachedBefore > cold.bytes() / 2) {
-            terminal.print("      this file system seems to keep everything in memory; set TMPDIR to a disk to see more");
+            terminal.print(
+                    "      this file system seems to keep everything in memory; set TMPDIR to a disk to see more");
         }
     }
 

@@ -164,7 +164,8 @@ public final class LocalCluster implements AutoCloseable {
                 .with("listen", "127.0.0.1:" + plan.port)
                 .with("http.listen", ANY_PORT));
         watch(nameserver.stopped());
-        client = KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE).connect();
+        client =
+                KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE).connect();
         for (int shard = 1; shard <= plan.shards; shard++) {
             for (int i = 0; i < plan.replicas + plan.readOnlySlaves; i++) {
                 String name = "s" + shard + "-" + (char) ('a' + i);
@@ -177,15 +178,24 @@ public final class LocalCluster implements AutoCloseable {
 
     private Settings settingsOf(String shard, String name, boolean readOnly) {
         return plan.brokerSettings.with(Map.of(
-                SEGMENT_SIZE.key(), plan.brokerSettings.get(SEGMENT_SIZE),
-                "nameserver", nameserverAddress(),
-                "shard", shard,
-                "name", name,
-                "dir", directory(name).toString(),
-                "read-only", Boolean.toString(readOnly),
-                "listen", ANY_PORT,
-                "replication.listen", ANY_PORT,
-                "http.listen", ANY_PORT));
+                SEGMENT_SIZE.key(),
+                plan.brokerSettings.get(SEGMENT_SIZE),
+                "nameserver",
+                nameserverAddress(),
+                "shard",
+                shard,
+                "name",
+                name,
+                "dir",
+                directory(name).toString(),
+                "read-only",
+                Boolean.toString(readOnly),
+                "listen",
+                ANY_PORT,
+                "replication.listen",
+                ANY_PORT,
+                "http.listen",
+                ANY_PORT));
     }
 
     private void watch(CompletableFuture<Void> server) {

@@ -15,8 +15,9 @@ import java.util.Set;
 
 /** Reads one line of {@code --format jsonl}: an object with the fields that {@link MessagePrinter} writes. */
 final class JsonLineParser {
-    private static final JsonFactory JSON =
-            JsonFactory.builder().enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION).build();
+    private static final JsonFactory JSON = JsonFactory.builder()
+            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+            .build();
 
     /** They say where a message was, not what it is. */
     private static final Set<String> IGNORED = Set.of("topic", "offset", "timestamp", "servedBy", "origin");

@@ -38,7 +38,8 @@ public final class MessageCommand {
         try (KeelClient keel = client.connect()) {
             ReceivedMessage message = keel.admin()
                     .getMessage(topic, queue, offset)
-                    .orElseThrow(() -> missing(topic, keel.admin().offsets(topic).get(queue), offset));
+                    .orElseThrow(
+                            () -> missing(topic, keel.admin().offsets(topic).get(queue), offset));
             new MessagePrinter(terminal.out()).print(message, json);
         }
     }
@@ -53,7 +54,11 @@ public final class MessageCommand {
                             defaultValue = "1970-01-01T00:00Z",
                             description = "Default: the earliest message.")
                     Instant from,
-            @Option(names = "--to", paramLabel = "TIME", defaultValue = "9999-01-01T00:00Z", description = "Default: the latest.")
+            @Option(
+                            names = "--to",
+                            paramLabel = "TIME",
+                            defaultValue = "9999-01-01T00:00Z",
+                            description = "Default: the latest.")
                     Instant to,
             @Option(names = "--max", paramLabel = "N", defaultValue = "100", description = "Default: 100.") int max,
             @Option(names = "--json", description = "Print an object for each message.") boolean json,
@@ -68,7 +73,8 @@ public final class MessageCommand {
                 }
             } else if (!found.isEmpty()) {
                 Table table = new Table("QUEUE", "OFFSET", "SENT", "TAG", "BODY");
-                found.forEach(it -> table.row(it.queue(), it.offset(), it.timestamp(), it.tag(), Words.excerpt(it.bodyText())));
+                found.forEach(it ->
+                        table.row(it.queue(), it.offset(), it.timestamp(), it.tag(), Words.excerpt(it.bodyText())));
                 table.print(terminal);
             }
             terminal.say("Found " + Words.count(found.size(), "message") + " with the key " + Names.quote(key)

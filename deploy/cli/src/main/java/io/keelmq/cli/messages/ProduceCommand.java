@@ -108,7 +108,8 @@ public final class ProduceCommand implements Callable<Integer> {
         return Files.newInputStream(file);
     }
 
-    private void sendLines(InputStream input, int queues, Producer producer, Acknowledgements sends) throws IOException {
+    private void sendLines(InputStream input, int queues, Producer producer, Acknowledgements sends)
+            throws IOException {
         boolean json = format == Format.JSONL;
         LineReader lines = new LineReader(input, json ? MAX_JSON_LINE_BYTES : Limits.MAX_MESSAGE_BYTES, exact);
         for (byte[] line; !sends.anyFailed() && (line = lines.next()) != null; ) {

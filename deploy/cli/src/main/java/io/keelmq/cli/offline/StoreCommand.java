@@ -39,7 +39,8 @@ public final class StoreCommand {
             print(found.describe());
             if (!found.isSound()) {
                 terminal.out().flush();
-                throw new CommandException(directory + " is damaged; 'keelmq store repair' shows what a repair would drop");
+                throw new CommandException(
+                        directory + " is damaged; 'keelmq store repair' shows what a repair would drop");
             }
         }
     }
@@ -48,7 +49,8 @@ public final class StoreCommand {
     void dump(
             @Option(names = "--dir", paramLabel = "PATH", required = true, description = DIR) Path directory,
             @Option(names = "--from", paramLabel = "POSITION", description = "Default: the log's start.") long from,
-            @Option(names = "--max", paramLabel = "N", description = "Stop after this many entries.") @Nullable Long max)
+            @Option(names = "--max", paramLabel = "N", description = "Stop after this many entries.") @Nullable
+                    Long max)
             throws IOException {
         AtomicLong left = new AtomicLong(Objects.requireNonNullElse(max, Long.MAX_VALUE));
         if (left.get() < 1) {

@@ -16,7 +16,8 @@ public final class NameserverCommand extends ServerCommand {
     @Override
     void serve(Settings settings, Serving serving) throws IOException {
         Nameserver nameserver = Nameserver.start(settings);
-        serving.await("nameserver on " + nameserver.address(), CompletableFuture.completedFuture(null), nameserver.stopped());
+        serving.await(
+                "nameserver on " + nameserver.address(), CompletableFuture.completedFuture(null), nameserver.stopped());
         nameserver.close();
     }
 }

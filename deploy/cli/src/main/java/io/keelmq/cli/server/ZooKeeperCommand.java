@@ -16,7 +16,8 @@ public final class ZooKeeperCommand extends ServerCommand {
     @Override
     void serve(Settings settings, Serving serving) throws IOException {
         EmbeddedZooKeeper zookeeper = EmbeddedZooKeeper.start(settings);
-        serving.await("zookeeper on " + zookeeper.address(), CompletableFuture.completedFuture(null), zookeeper.stopped());
+        serving.await(
+                "zookeeper on " + zookeeper.address(), CompletableFuture.completedFuture(null), zookeeper.stopped());
         zookeeper.close();
     }
 }

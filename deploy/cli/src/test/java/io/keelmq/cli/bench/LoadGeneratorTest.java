@@ -46,7 +46,10 @@ class LoadGeneratorTest {
             outcome.accept(null, null);
         });
 
-        assertThat(result.sent()).isEqualTo(500).isEqualTo(result.acknowledged()).isEqualTo(result.received());
+        assertThat(result.sent())
+                .isEqualTo(500)
+                .isEqualTo(result.acknowledged())
+                .isEqualTo(result.received());
         assertThat(result.endToEndMicros().p50()).isGreaterThan(100_000);
         assertThat(result.acknowledgeMicros().p50()).isGreaterThan(100_000);
     }

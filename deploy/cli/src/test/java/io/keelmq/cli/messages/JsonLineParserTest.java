@@ -24,8 +24,10 @@ class JsonLineParserTest {
 
     @Test
     void theQueueCountsOnlyWithoutAKey() throws IOException {
-        assertThat(parse("{\"queue\":6,\"body\":\"\"}", Message.to("t")).queue()).hasValue(2);
-        assertThat(parse("{\"queue\":6,\"key\":\"k\",\"body\":\"\"}", Message.to("t")).queue())
+        assertThat(parse("{\"queue\":6,\"body\":\"\"}", Message.to("t")).queue())
+                .hasValue(2);
+        assertThat(parse("{\"queue\":6,\"key\":\"k\",\"body\":\"\"}", Message.to("t"))
+                        .queue())
                 .isEmpty();
     }
 

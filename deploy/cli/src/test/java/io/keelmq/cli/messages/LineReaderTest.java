@@ -103,8 +103,8 @@ class LineReaderTest {
     void linesSurviveTheBufferMovingAndGrowing() throws IOException {
         long seed = System.nanoTime();
         Random random = new Random(seed);
-        List<String> written = Stream.generate(
-                        () -> Character.toString('a' + random.nextInt(26)).repeat(random.nextInt(1 << random.nextInt(21))))
+        List<String> written = Stream.generate(() ->
+                        Character.toString('a' + random.nextInt(26)).repeat(random.nextInt(1 << random.nextInt(21))))
                 .limit(200)
                 .toList();
 
