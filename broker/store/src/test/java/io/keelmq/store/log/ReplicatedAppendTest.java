@@ -70,7 +70,8 @@ class ReplicatedAppendTest {
         master.append(2, 1, 20);
         ByteBuffer entries = read(0, master.log.endPosition());
         for (int bit = 0; bit < entries.limit() * 8; bit++) {
-            byte[] bytes = entries.array().clone();
+            byte[] bytes = new byte[entries.limit()];
+            entries.get(0, bytes);
             bytes[bit / 8] ^= (byte) (1 << (bit % 8));
             assertThatThrownBy(() -> slave.log.appendReplicated(ByteBuffer.wrap(bytes)))
                     .isInstanceOf(IllegalArgumentException.class);
