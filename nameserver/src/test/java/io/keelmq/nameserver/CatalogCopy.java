@@ -21,6 +21,12 @@ final class CatalogCopy {
         }
     }
 
+    long countPlaced() {
+        return topics.values().stream()
+                .filter(topic -> topic.getPlacementsCount() > 0)
+                .count();
+    }
+
     List<String> names() {
         return topics.values().stream().map(Topic::getName).toList();
     }

@@ -56,7 +56,22 @@ class CatalogTest {
                 .extracting(Placement::getFirstQueue)
                 .containsExactly(0, 333_334, 666_667);
         await().until(() -> brokers.stream().allMatch(broker -> broker.catalog.version == 2));
-        assertThat(brokers).extracting(broker -> broker.catalog.topics.size()).containsExactly(101, 102, 102);
+        assertThat(brokers).extracting(broker -> broker.catalog.countPlaced()).containsExactly(101L, 102L, 102L);
+    }
+
+    @Test
+    void aBrokerCanTellAnotherShardsTopicFromADeletedOne() {
+        plane.broker(server, "a", "a1");
+        Topic elsewhere = plane.createTopic(server, "elsewhere", 1);
+        plane.createTopic(server, "deleted", 1);
+        delete("deleted");
+
+        ScriptedBroker newcomer = plane.broker(server, "b", "b1");
+
+        assertThat(newcomer.catalog.topics.values())
+                .containsExactly(Topic.newBuilder().setId(elsewhere.getId()).build());
+        delete("elsewhere");
+        await().until(() -> newcomer.catalog.topics.isEmpty());
     }
 
     @Test

@@ -71,8 +71,8 @@ public final class Catalog {
     }
 
     /** A cursor that begins with every topic there is. */
-    public CatalogCursor followAll(Predicate<Topic> concerns) {
-        return new CatalogCursor(changes, concerns, 0);
+    public CatalogCursor followAll() {
+        return new CatalogCursor(changes, _ -> true, 0);
     }
 
     public CatalogCursor followChanges(Predicate<Topic> concerns) {

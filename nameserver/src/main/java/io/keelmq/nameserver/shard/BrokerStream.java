@@ -6,6 +6,7 @@ import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
 import io.keelmq.nameserver.stream.PageBudget;
 import io.keelmq.proto.base.CatalogPage;
+import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.shard.BrokerMessage;
 import io.keelmq.proto.shard.BrokerUpdate;
 import io.keelmq.proto.shard.Member;
@@ -57,9 +58,10 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     @Override
     public void resume() {
         try {
-            while (topics != null && versionSent != catalog.version() && outbox.hasRoom()) {
+            while (attachment != null && topics != null && versionSent != catalog.version() && outbox.hasRoom()) {
                 CatalogPage.Builder page = CatalogPage.newBuilder();
                 topics.advance(page, new PageBudget());
+                keepOnlyIdsOfOtherShards(page, attachment.shard().name());
                 if (topics.isCurrent()) {
                     catalog.stamp(page);
                     versionSent = catalog.version();
@@ -89,10 +91,22 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     private void register(Register request) {
         check(request);
         attachment = shards.attach(request, this);
-        String shard = request.getShard();
-        topics = catalog.followAll(topic -> topic.getPlacementsList().stream()
-                .anyMatch(range -> range.getShard().equals(shard)));
+        topics = catalog.followAll();
         resume();
+    }
+
+    /**
+     * A broker takes an id that it was not sent for a deleted topic's. So it is sent the ids of other shards' topics
+     * too, since an expansion may bring any of them to its shard before it hears of that.
+     */
+    private static void keepOnlyIdsOfOtherShards(CatalogPage.Builder page, String shard) {
+        for (int i = 0; i < page.getTopicsCount(); i++) {
+            Topic topic = page.getTopics(i);
+            if (topic.getPlacementsList().stream()
+                    .noneMatch(range -> range.getShard().equals(shard))) {
+                page.setTopics(i, Topic.newBuilder().setId(topic.getId()));
+            }
+        }
     }
 
     private static void check(Register request) {
