@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Catalog {
     private final String shard;
-    /** Pairs of a first queue and the queue after the last. */
+    /** Pairs of a first queue and the queue after the last; none for a topic that lies on other shards. */
     private final Map<Integer, int[]> ranges = new ConcurrentHashMap<>();
 
     private volatile long version;
@@ -47,7 +47,7 @@ public final class Catalog {
         boolean deleted = page.getDeletedTopicIdsCount() > 0;
         if (page.hasVersion()) {
             if (listed != null) {
-                ranges.keySet().retainAll(listed);
+                forgetUnlisted(listed, page.getHighestTopicId());
                 listed = null;
                 deleted = true;
             }
@@ -55,6 +55,11 @@ public final class Catalog {
             version = page.getVersion();
         }
         return deleted;
+    }
+
+    /** A deposed nameserver's listing may be older than this catalog, and says nothing of the topics made since. */
+    private void forgetUnlisted(IntHashSet listing, int highestListable) {
+        ranges.keySet().removeIf(topicId -> topicId <= highestListable && !listing.contains(topicId));
     }
 
     public long version() {

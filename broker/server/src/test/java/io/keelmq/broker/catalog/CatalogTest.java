@@ -38,6 +38,16 @@ class CatalogTest {
         assertThat(catalog.isDeleted(3)).isFalse();
     }
 
+    @Test
+    void anOutdatedListingDoesNotRemoveNewerTopics() {
+        catalog.apply(page(1, 2).setVersion(2).setHighestTopicId(2).build());
+
+        catalog.beginListing();
+        catalog.apply(page(1).setVersion(1).setHighestTopicId(1).build());
+
+        assertThat(catalog.status(QueueId.of(2, 0))).isEqualTo(QueueStatus.PRESENT);
+    }
+
     private static CatalogPage.Builder page(int... topicIds) {
         CatalogPage.Builder page = CatalogPage.newBuilder();
         for (int id : topicIds) {
