@@ -134,10 +134,8 @@ final class Sequencer<R> {
         slot.state = State.DUE;
         slot.mayBeStored |= problem.getOutcomeUnknown();
         probing = true;
-        if (problem.getCode() == ProblemCode.OUT_OF_SEQUENCE) {
-            if (problem.getExpectedSequence() < slot.oldestAtSend) {
-                giveUp(lostSequence(problem, slot));
-            }
+        if (problem.getCode() == ProblemCode.OUT_OF_SEQUENCE && problem.getExpectedSequence() < slot.oldestAtSend) {
+            giveUp(lostSequence(problem, slot));
         } else if (!problem.getRetriable() && slot.equals(window.element())) {
             // A later request waits its turn to be refused, since those before it may yet be stored.
             giveUp(problem);

@@ -103,6 +103,19 @@ class SequencerTest implements Sequencer.Outcomes<Integer> {
     }
 
     @Test
+    void aRepeatWhoseOffsetsTheShardHasForgottenFailsAtOnce() {
+        sequencer.refused(sequencer.number(0, 0), LOST);
+        Problem forgotten = expecting(1).toBuilder()
+                .setRetriable(false)
+                .setOutcomeUnknown(true)
+                .build();
+
+        sequencer.refused(sequencer.nextResend(), forgotten);
+
+        assertThat(outcomes).containsExactly("0 unknown");
+    }
+
+    @Test
     void aPermanentRefusalSparesTheRequestsBeforeIt() {
         Problem bad = ProblemException.permanent(ProblemCode.BAD_REQUEST, "bad").problem();
         Slot<Integer> first = sequencer.number(0, 0);
