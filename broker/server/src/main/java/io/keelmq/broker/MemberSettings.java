@@ -59,6 +59,12 @@ final class MemberSettings {
             throw new ConfigException("clients cannot be sent to " + advertised()
                     + "; set 'advertise' to an address at which they reach this broker");
         }
+        for (Address nameserver : settings.get(NAMESERVER)) {
+            if (!nameserver.hasUriHost()) {
+                throw new ConfigException("nameserver: the host of " + nameserver
+                        + " cannot be dialled; use an IP address, or a name of letters, digits, dots and hyphens");
+            }
+        }
         if (listen().port() > 65_533) {
             throw new ConfigException("listen: " + listen() + " leaves no room for the two ports above it");
         }

@@ -187,7 +187,8 @@ final class NameserverLink implements AutoCloseable {
             }
             String active = problem.problem().getActiveAddress();
             if (problem.code() == ProblemCode.NOT_ACTIVE && !active.isEmpty() && !hinted) {
-                hint = Address.parse(active);
+                Address suggested = Address.parse(active);
+                hint = suggested.hasUriHost() ? suggested : null;
             }
             retry(problem.getMessage());
         }

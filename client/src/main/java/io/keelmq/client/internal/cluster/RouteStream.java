@@ -134,6 +134,12 @@ final class RouteStream {
         if (closed) {
             return;
         }
+        if (!nameservers.address().hasUriHost()) {
+            lose(ProblemException.retriable(
+                            ProblemCode.UNAVAILABLE, "a host name must be letters, digits, dots and hyphens")
+                    .problem());
+            return;
+        }
         unsent.clear();
         enqueue(topics, prefixes);
         replayId = lastRequestId;

@@ -2,6 +2,8 @@ package io.keelmq.proto.wire;
 
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.URISyntaxException;
 import java.net.UnknownHostException;
 import java.util.Arrays;
 import java.util.List;
@@ -56,6 +58,15 @@ public record Address(String host, int port) {
     /** Whether this binds every interface, and so cannot be given to a peer. */
     public boolean isWildcard() {
         return host.equals("0.0.0.0") || host.equals("::");
+    }
+
+    /** Whether gRPC can dial this. It takes only hosts that may stand in a URI, so none with an underscore. */
+    public boolean hasUriHost() {
+        try {
+            return new URI(null, null, host, port, null, null, null).getHost() != null;
+        } catch (URISyntaxException notAHost) {
+            return false;
+        }
     }
 
     @Override
