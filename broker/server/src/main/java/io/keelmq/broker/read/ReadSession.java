@@ -15,6 +15,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -172,7 +173,8 @@ public final class ReadSession {
 
     /** Brings a result of the cold pool back to the event loop, even after {@link #close}, and then takes a turn. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    <T> void whenDone(CompletableFuture<T> work, Consumer<T> onResult, Consumer<Throwable> onFailure) {
+    <T extends @Nullable Object> void whenDone(
+            CompletableFuture<T> work, Consumer<T> onResult, Consumer<Throwable> onFailure) {
         work.whenCompleteAsync(
                 (result, failure) -> {
                     try {

@@ -1,7 +1,7 @@
 package io.keelmq.broker.read;
 
 import static io.keelmq.broker.read.TestReader.PATIENCE;
-import static io.keelmq.broker.read.TestReader.from;
+import static io.keelmq.broker.read.TestReader.queuesAt;
 import static io.keelmq.broker.read.TestReplica.KIB;
 import static io.keelmq.broker.read.TestReplica.MIB;
 import static io.keelmq.broker.read.TestReplica.queue;
@@ -50,7 +50,7 @@ class ColdReadTest {
             replica.send(25, 500, queues(2000));
             replica.flush();
 
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queues(2000)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queues(2000)));
             reader.readMessages(50_000);
 
             assertThat(replica.served("cold")).isGreaterThan(reader.bodyBytes - 2 * MIB);
@@ -64,7 +64,7 @@ class ColdReadTest {
         try (TestReplica replica = replica()) {
             replica.send(20, KIB, queues(500));
 
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queue(77)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queue(77)));
             reader.readMessages(20);
 
             assertThat(replica.count("keelmq.read.disk.bytes")).isPositive().isLessThanOrEqualTo(reader.bodyBytes);
@@ -75,10 +75,10 @@ class ColdReadTest {
     void aQueueThatJoinsLateIsServedFromItsOwnOffset() throws IOException {
         try (TestReplica replica = replica()) {
             replica.send(200, 20 * KIB, queues(3));
-            TestReader reader = replica.connect().grant(2 * MIB).subscribe(from(0, Mode.LIVE, queue(0)));
+            TestReader reader = replica.connect().grant(2 * MIB).subscribe(queuesAt(0, Mode.LIVE, queue(0)));
             reader.readMessages(50);
 
-            reader.subscribe(from(3, Mode.LIVE, queue(1))).subscribe(from(190, Mode.LIVE, queue(2)));
+            reader.subscribe(queuesAt(3, Mode.LIVE, queue(1))).subscribe(queuesAt(190, Mode.LIVE, queue(2)));
             reader.grantPlenty().readMessages(200 + 197 + 10);
         }
     }
@@ -90,14 +90,14 @@ class ColdReadTest {
             List<TestReader> stalled = new ArrayList<>();
             for (int i = 0; i < 40; i++) {
                 stalled.add(replica.connect()
-                        .subscribe(from(0, Mode.LIVE, queue(0)))
+                        .subscribe(queuesAt(0, Mode.LIVE, queue(0)))
                         .grantPlenty());
             }
             await().atMost(PATIENCE).until(() -> replica.bufferedBytes() >= ReadAheadBudget.BYTES);
 
             replica.connect()
                     .grantPlenty()
-                    .subscribe(from(0, Mode.LIVE, queue(0)))
+                    .subscribe(queuesAt(0, Mode.LIVE, queue(0)))
                     .readMessages(800);
             assertThat(replica.bufferedBytes()).isLessThan(ReadAheadBudget.BYTES + 40 * 256 * KIB);
 
@@ -122,7 +122,7 @@ class ColdReadTest {
 
             rebooted.connect()
                     .grantPlenty()
-                    .subscribe(from(0, Mode.LIVE, queue(0)))
+                    .subscribe(queuesAt(0, Mode.LIVE, queue(0)))
                     .readMessages(100);
 
             // A file system that lives in memory evicts nothing.
@@ -140,7 +140,7 @@ class ColdReadTest {
             replica.flush();
             Path segment = flipBit(entry + 5 * KIB);
 
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queues(2)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queues(2)));
             QueuesStopped stop = reader.nextStop();
 
             assertThat(stop.getReason()).isEqualTo(Reason.DAMAGED);

@@ -1,7 +1,7 @@
 package io.keelmq.broker.read;
 
 import static io.keelmq.broker.read.TestReader.PATIENCE;
-import static io.keelmq.broker.read.TestReader.from;
+import static io.keelmq.broker.read.TestReader.queuesAt;
 import static io.keelmq.broker.read.TestReplica.KIB;
 import static io.keelmq.broker.read.TestReplica.MIB;
 import static io.keelmq.broker.read.TestReplica.queue;
@@ -35,9 +35,9 @@ class DeliveryTest {
     @Test
     void pushesOnlyWhatIsCommitted() throws IOException {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queues(2)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queues(2)));
             replica.append(100, null, queues(3));
-            reader.subscribe(from(0, Mode.LIVE, queue(0))).ping();
+            reader.subscribe(queuesAt(0, Mode.LIVE, queue(0))).ping();
             assertThat(reader.messages).isZero();
 
             replica.commit();
@@ -51,11 +51,11 @@ class DeliveryTest {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
             replica.send(4, KIB, queues(100));
 
-            TestReader all = replica.connect().subscribe(from(0, Mode.LIVE, queues(100)));
+            TestReader all = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queues(100)));
             all.grantPlenty().readMessages(400);
             assertThat(replica.served("sendfile")).isEqualTo(all.bodyBytes);
 
-            TestReader two = replica.connect().subscribe(from(0, Mode.LIVE, queue(7), queue(50)));
+            TestReader two = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queue(7), queue(50)));
             two.grantPlenty().readMessages(8);
             assertThat(replica.served("gather")).isEqualTo(two.bodyBytes);
             assertThat(replica.served("cold")).isZero();
@@ -67,7 +67,7 @@ class DeliveryTest {
     void overdrawsCreditByOneBatchAtMost(int hotWindow) throws IOException {
         try (TestReplica replica = new TestReplica(dir, hotWindow)) {
             replica.send(100, 10 * KIB, queues(4));
-            TestReader reader = replica.connect().grant(25 * KIB).subscribe(from(0, Mode.MASTER_ONLY, queues(4)));
+            TestReader reader = replica.connect().grant(25 * KIB).subscribe(queuesAt(0, Mode.MASTER_ONLY, queues(4)));
             reader.readMessages(3);
             reader.ping();
             assertThat(reader.messages).isEqualTo(3);
@@ -81,7 +81,7 @@ class DeliveryTest {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
             replica.send(200, 10 * KIB, queue(0));
             replica.send(1, 100, queue(1));
-            TestReader reader = replica.connect().subscribe(from(0, Mode.LIVE, queues(2)));
+            TestReader reader = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queues(2)));
 
             reader.grant(100 * KIB).readUntil(() -> reader.nextOffset(queue(1)) == 1);
             assertThat(reader.nextOffset(queue(0))).isLessThan(11);
@@ -100,7 +100,7 @@ class DeliveryTest {
             replica.send(20, 10 * KIB, queue(9));
 
             TestReader reader = replica.connect().grantPlenty();
-            reader.subscribe(from(0, Mode.MASTER_ONLY, queues(2)).setTagBits(Tags.bit("paid")));
+            reader.subscribe(queuesAt(0, Mode.MASTER_ONLY, queues(2)).setTagBits(Tags.bit("paid")));
             reader.readUntil(() -> reader.nextOffset(queue(0)) == 1000 && reader.nextOffset(queue(1)) == 1000);
             assertThat(reader.messages).isEqualTo(20);
         }
@@ -112,7 +112,7 @@ class DeliveryTest {
             long[] all = queues(100_000);
             TestReader reader = replica.connect().grantPlenty();
             for (int first = 0; first < all.length; first += 10_000) {
-                reader.subscribe(from(0, Mode.LIVE, Arrays.copyOfRange(all, first, first + 10_000)));
+                reader.subscribe(queuesAt(0, Mode.LIVE, Arrays.copyOfRange(all, first, first + 10_000)));
             }
             replica.send(5, 100, queue(3), queue(99_999));
             reader.readMessages(10);
@@ -132,8 +132,8 @@ class DeliveryTest {
         try (TestReplica replica =
                 new TestReplica(dir, c -> c.hotWindowBytes(hotWindow).sealBatches(200), Map.of())) {
             long[] queues = queues(8);
-            TestReader steady = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queues));
-            TestReader restless = replica.connect().subscribe(from(0, Mode.LIVE, queues));
+            TestReader steady = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queues));
+            TestReader restless = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queues));
             int[] sizes = {1, 300, 5 * KIB, 40 * KIB, 300 * KIB};
             for (int step = 0; step < 300; step++) {
                 long queue = queues[random.nextInt(queues.length)];
@@ -141,7 +141,7 @@ class DeliveryTest {
                 restless.grant(random.nextInt(100 * KIB));
                 if (random.nextInt(4) == 0) {
                     long reached = restless.unsubscribe(queue);
-                    restless.subscribe(from(Math.max(0, reached - random.nextInt(10)), Mode.LIVE, queue));
+                    restless.subscribe(queuesAt(Math.max(0, reached - random.nextInt(10)), Mode.LIVE, queue));
                 }
             }
             restless.grantPlenty();
@@ -159,7 +159,7 @@ class DeliveryTest {
         try (TestReplica replica =
                 new TestReplica(dir, c -> c.hotWindowBytes(64 * MIB), Map.of("read.stall-timeout", "1s"))) {
             replica.send(100, 100 * KIB, queue(0));
-            TestReader reader = replica.connect().subscribe(from(0, Mode.LIVE, queue(0)));
+            TestReader reader = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queue(0)));
             reader.grantPlenty();
 
             await().atMost(PATIENCE).until(() -> replica.count("keelmq.read.stalled") == 1);
@@ -173,7 +173,7 @@ class DeliveryTest {
         try (TestReplica replica =
                 new TestReplica(dir, c -> c.hotWindowBytes(64 * MIB).retentionBytes(8 * MIB), Map.of())) {
             replica.send(30, 100 * KIB, queue(0));
-            TestReader reader = replica.connect().subscribe(from(0, Mode.LIVE, queue(0)));
+            TestReader reader = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queue(0)));
             reader.grantPlenty();
             await().atMost(PATIENCE).until(() -> replica.served("sendfile") > 0);
 
@@ -191,20 +191,20 @@ class DeliveryTest {
     void refusesBadSubscriptionsAndGoesOn() throws IOException {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
             TestReader reader = replica.connect().grantPlenty();
-            assertThat(refusal(reader, from(0, Mode.LIVE, queue(0)).addOffsets(1)))
+            assertThat(refusal(reader, queuesAt(0, Mode.LIVE, queue(0)).addOffsets(1)))
                     .isEqualTo(ProblemCode.BAD_REQUEST);
-            assertThat(refusal(reader, from(-1, Mode.LIVE, queue(0)))).isEqualTo(ProblemCode.BAD_REQUEST);
-            assertThat(refusal(reader, from(0, Mode.LIVE, queues(2)).addEpochs(1)))
+            assertThat(refusal(reader, queuesAt(-1, Mode.LIVE, queue(0)))).isEqualTo(ProblemCode.BAD_REQUEST);
+            assertThat(refusal(reader, queuesAt(0, Mode.LIVE, queues(2)).addEpochs(1)))
                     .isEqualTo(ProblemCode.BAD_REQUEST);
-            assertThat(refusal(reader, from(0, Mode.LIVE, queue(0)).setModeValue(99)))
+            assertThat(refusal(reader, queuesAt(0, Mode.LIVE, queue(0)).setModeValue(99)))
                     .isEqualTo(ProblemCode.BAD_REQUEST);
-            assertThat(refusal(reader, from(0, Mode.LIVE, queues(10_001)))).isEqualTo(ProblemCode.TOO_LARGE);
-            assertThat(refusal(reader, from(0, Mode.LIVE, queue(0)).setCatalogVersion(2)))
+            assertThat(refusal(reader, queuesAt(0, Mode.LIVE, queues(10_001)))).isEqualTo(ProblemCode.TOO_LARGE);
+            assertThat(refusal(reader, queuesAt(0, Mode.LIVE, queue(0)).setCatalogVersion(2)))
                     .isEqualTo(ProblemCode.CATALOG_BEHIND);
             assertThat(replica.cursors()).isZero();
 
             replica.send(1, 10, queue(0));
-            reader.subscribe(from(0, Mode.LIVE, queue(0))).readMessages(1);
+            reader.subscribe(queuesAt(0, Mode.LIVE, queue(0))).readMessages(1);
         }
     }
 

@@ -1,6 +1,6 @@
 package io.keelmq.broker.read;
 
-import static io.keelmq.broker.read.TestReader.from;
+import static io.keelmq.broker.read.TestReader.queuesAt;
 import static io.keelmq.broker.read.TestReplica.KIB;
 import static io.keelmq.broker.read.TestReplica.MIB;
 import static io.keelmq.broker.read.TestReplica.queue;
@@ -31,7 +31,7 @@ class StopTest {
             replica.send(1, 100, queues(1000));
             replica.send(30, 100 * KIB, queue(5000));
 
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queues(1000)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queues(1000)));
             QueuesStopped stop = reader.nextStop();
 
             assertThat(stop.getReason()).isEqualTo(Reason.LAGGING);
@@ -51,7 +51,7 @@ class StopTest {
             replica.send(10, 10, queue(1));
 
             TestReader reader = replica.connect().grantPlenty();
-            reader.subscribe(from(0, Mode.LIVE, queues(2)).setThresholdMessages(10));
+            reader.subscribe(queuesAt(0, Mode.LIVE, queues(2)).setThresholdMessages(10));
 
             assertThat(reader.nextStop().getQueuesList()).containsExactly(queue(0));
             reader.readMessages(10);
@@ -63,7 +63,7 @@ class StopTest {
         try (TestReplica replica =
                 new TestReplica(dir, c -> c.hotWindowBytes(MIB), Map.of("read.master-cold-rate", "256KiB"))) {
             replica.send(200, 100 * KIB, queue(0));
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.LIVE, queue(0)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.LIVE, queue(0)));
             reader.readMessages(1);
             assertThat(replica.count("keelmq.read.fallback.bytes")).isPositive();
 
@@ -81,7 +81,7 @@ class StopTest {
             replica.send(100, 100 * KIB, queue(0));
 
             TestReader reader = replica.connect().grantPlenty();
-            reader.subscribe(from(0, Mode.CATCH_UP, queue(0)).setThresholdBytes(6 * MIB));
+            reader.subscribe(queuesAt(0, Mode.CATCH_UP, queue(0)).setThresholdBytes(6 * MIB));
 
             assertThat(reader.nextStop().getReason()).isEqualTo(Reason.CAUGHT_UP);
             assertThat(reader.messages).isBetween(69L, 82L);
@@ -92,7 +92,7 @@ class StopTest {
     void aSlaveAskedForMoreThanItHasWaits() throws IOException {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
             replica.role = Role.SLAVE;
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(5, Mode.SLAVE_ONLY, queue(0)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(5, Mode.SLAVE_ONLY, queue(0)));
             reader.ping();
 
             replica.send(7, 10, queue(0));
@@ -107,7 +107,7 @@ class StopTest {
             replica.role = Role.SLAVE;
             replica.masterEnd = 100 * MIB;
             replica.send(3, 10, queue(0));
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.CATCH_UP, queue(0)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.CATCH_UP, queue(0)));
 
             assertThat(reader.nextStop().getReason()).isEqualTo(Reason.NOT_HERE);
             assertThat(reader.messages).isEqualTo(3);
@@ -120,7 +120,7 @@ class StopTest {
             replica.append(10, null, queues(2));
             replica.append(10, null, queues(2));
             TestReader reader = replica.connect().grantPlenty();
-            reader.subscribe(from(1, Mode.LIVE, queue(0))).subscribe(from(9, Mode.LIVE, queue(1)));
+            reader.subscribe(queuesAt(1, Mode.LIVE, queue(0))).subscribe(queuesAt(9, Mode.LIVE, queue(1)));
             reader.ping();
             replica.commit();
 
@@ -141,14 +141,14 @@ class StopTest {
             replica.send(5, 10, queues(2));
 
             TestReader reader = replica.connect().grantPlenty();
-            reader.subscribe(from(8, Mode.LIVE, queue(0)).addEpochs(1));
+            reader.subscribe(queuesAt(8, Mode.LIVE, queue(0)).addEpochs(1));
             QueuesStopped stop = reader.nextStop();
             assertThat(stop.getReason()).isEqualTo(Reason.TRUNCATED);
             assertThat(stop.getOffsetsList()).containsExactly(5L);
 
-            reader.subscribe(from(5, Mode.LIVE, queue(1)).addEpochs(1)).readMessages(5);
+            reader.subscribe(queuesAt(5, Mode.LIVE, queue(1)).addEpochs(1)).readMessages(5);
 
-            reader.subscribe(from(99, Mode.LIVE, queue(0)).addEpochs(3));
+            reader.subscribe(queuesAt(99, Mode.LIVE, queue(0)).addEpochs(3));
             assertThat(reader.nextStop().getReason()).isEqualTo(Reason.NOT_HERE);
         }
     }
@@ -159,15 +159,15 @@ class StopTest {
                 new TestReplica(dir, c -> c.hotWindowBytes(MIB).retentionBytes(8 * MIB), Map.of())) {
             replica.send(200, 100 * KIB, queue(0));
             replica.maintainUntil(() -> replica.store.startPosition() > 0);
-            TestReader reader = replica.connect().grantPlenty().subscribe(from(0, Mode.MASTER_ONLY, queue(0)));
+            TestReader reader = replica.connect().grantPlenty().subscribe(queuesAt(0, Mode.MASTER_ONLY, queue(0)));
 
             QueuesStopped stop = reader.nextStop();
             assertThat(stop.getReason()).isEqualTo(Reason.EXPIRED);
-            reader.subscribe(from(stop.getOffsets(0), Mode.MASTER_ONLY, queue(0)));
+            reader.subscribe(queuesAt(stop.getOffsets(0), Mode.MASTER_ONLY, queue(0)));
             reader.readMessages(200 - stop.getOffsets(0));
 
             replica.role = Role.SLAVE;
-            reader.subscribe(from(0, Mode.CATCH_UP, queue(0)));
+            reader.subscribe(queuesAt(0, Mode.CATCH_UP, queue(0)));
             assertThat(reader.nextStop().getReason()).isEqualTo(Reason.NOT_HERE);
         }
     }
@@ -177,7 +177,7 @@ class StopTest {
         try (TestReplica replica = new TestReplica(dir, MIB)) {
             long doomed = QueueId.of(2, 0);
             long unknown = QueueId.of(3, 0);
-            TestReader reader = replica.connect().subscribe(from(0, Mode.LIVE, queue(0), doomed, unknown));
+            TestReader reader = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queue(0), doomed, unknown));
             assertThat(reader.nextStop().getQueuesList()).containsExactly(unknown);
 
             replica.deletedTopics.add(2);
@@ -196,7 +196,7 @@ class StopTest {
     @Test
     void onlyReadersAreDisconnectedBeforeATruncation() throws IOException {
         try (TestReplica replica = new TestReplica(dir, MIB)) {
-            TestReader reader = replica.connect().subscribe(from(0, Mode.LIVE, queue(0)));
+            TestReader reader = replica.connect().subscribe(queuesAt(0, Mode.LIVE, queue(0)));
             TestReader other = replica.connect();
             other.ping();
 

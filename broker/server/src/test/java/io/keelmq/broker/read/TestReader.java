@@ -51,7 +51,7 @@ final class TestReader implements AutoCloseable {
         in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
     }
 
-    static Subscribe.Builder from(long offset, Mode mode, long... queues) {
+    static Subscribe.Builder queuesAt(long offset, Mode mode, long... queues) {
         Subscribe.Builder request = Subscribe.newBuilder().setMode(mode);
         Arrays.stream(queues).forEach(queue -> request.addQueues(queue).addOffsets(offset));
         return request;
