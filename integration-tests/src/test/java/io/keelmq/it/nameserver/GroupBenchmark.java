@@ -193,6 +193,8 @@ public final class GroupBenchmark {
 
     /** One member with every queue, in its own process, so that its heap and its CPU time are its own. */
     private void measureIdle(Duration period) throws IOException, InterruptedException {
+        Map<String, Long> servers = new LinkedHashMap<>();
+        cluster.nodes().forEach(node -> servers.put(node.name(), node.pid()));
         Process member = Jvm.start(new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "-Xmx256m",
@@ -211,19 +213,24 @@ public final class GroupBenchmark {
                     .filter(line -> line.startsWith("one member"))
                     .findFirst()
                     .orElseThrow());
-            Map<String, Long> pids = new LinkedHashMap<>(Map.of("member", member.pid()));
-            cluster.nodes().forEach(node -> pids.put(node.name(), node.pid()));
-            // The first period lets the compilers finish.
-            Thread.sleep(period);
-            Map<String, Duration> before = new HashMap<>();
-            pids.forEach((name, pid) -> before.put(name, cpuTime(pid)));
-            Thread.sleep(period);
-            pids.forEach((name, pid) -> System.out.printf(
-                    "idle %-6s %.2f%% of a core%n",
-                    name, 100.0 * cpuTime(pid).minus(before.get(name)).toNanos() / period.toNanos()));
+            Map<String, Long> withMember = new LinkedHashMap<>(servers);
+            withMember.put("member", member.pid());
+            printCpu("idle group", withMember, period);
         } finally {
             member.destroyForcibly().waitFor();
         }
+        printCpu("no group  ", servers, period);
+    }
+
+    /** Over the second of two periods: the first lets the compilers finish, and a dead member expire. */
+    private static void printCpu(String label, Map<String, Long> pids, Duration period) throws InterruptedException {
+        Thread.sleep(period);
+        Map<String, Duration> before = new HashMap<>();
+        pids.forEach((name, pid) -> before.put(name, cpuTime(pid)));
+        Thread.sleep(period);
+        pids.forEach((name, pid) -> System.out.printf(
+                "%s %-6s %.2f%% of a core%n",
+                label, name, 100.0 * cpuTime(pid).minus(before.get(name)).toNanos() / period.toNanos()));
     }
 
     private static Duration cpuTime(long pid) {
