@@ -16,6 +16,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A broker's data: the CommitLog, and the index and state derived from it.
@@ -24,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  * UncheckedIOException}. Positions, epochs, identity, figures and the {@link #reader} are for any thread.
  */
 public final class Store implements Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+
     /** What a queue takes in a checkpoint, with room to spare. */
     private static final int CHECKPOINT_BYTES_PER_QUEUE = 8;
 
@@ -134,7 +138,7 @@ public final class Store implements Closeable {
         return damage.exists();
     }
 
-    /** False from a {@link #reset} until a whole checkpoint has been appended. Such a replica must not lead. */
+    /** False from a {@link #reset} until a whole checkpoint has been appended. Such a replica should not lead. */
     public boolean hasCompleteState() {
         return state.isComplete();
     }
@@ -170,16 +174,35 @@ public final class Store implements Closeable {
         return reader;
     }
 
-    /** Appends the entry that opens an epoch. Later entries carry it. */
+    /**
+     * Appends the entry that opens an epoch. Later entries carry it. A store without {@link #hasCompleteState complete
+     * state} first settles for what its log holds.
+     */
     public void beginEpoch(int epoch) {
         if (epoch <= state.epochs.last()) {
             throw new IllegalArgumentException("epoch " + epoch + " does not follow the log's, " + state.epochs.last());
+        }
+        if (!state.isComplete()) {
+            settleForWhatTheLogHolds();
         }
         if (state.formatLevel() == 0) {
             write(epoch, StoreRecord.epochStart(epoch), StoreRecord.formatLevel(1));
         } else {
             write(epoch, StoreRecord.epochStart(epoch));
         }
+    }
+
+    /**
+     * Only a repair or a forced election makes a master of a log with no checkpoint, and then nobody else can supply
+     * one. Retention soon writes a checkpoint of what this finds.
+     */
+    private void settleForWhatTheLogHolds() {
+        LOG.warn(
+                "The log starts at position {} and holds no checkpoint, so offsets that were last recorded before that"
+                        + " are lost: queues with no message in the log start at 0, and groups start afresh on queues"
+                        + " for which it holds no commit",
+                log.startPosition());
+        rewind(0, () -> {}, Snapshot.blank(log.startPosition()));
     }
 
     /** Why a send of this size should not be appended now, or null. */
@@ -297,22 +320,23 @@ public final class Store implements Closeable {
         } catch (IOException e) {
             throw new UncheckedIOException(e.getMessage(), e);
         }
-        rewind(position, () -> log.truncate(position));
+        rewind(position, () -> log.truncate(position), null);
     }
 
     /** Durably empties the store, which goes on at the start of one of the master's segments. */
     public void reset(long start) {
-        rewind(0, () -> log.reset(start));
+        rewind(0, () -> log.reset(start), null);
     }
 
     /** Derived files go first: if the power fails in between, a longer log is only scanned again. */
-    private void rewind(long position, Runnable cutLog) {
+    private void rewind(long position, Runnable cutLog, @Nullable Snapshot ifNoneIsLeft) {
         reader.suspend();
         reader.setCommitPosition(Math.min(reader.commitPosition(), position));
         sealing.finish();
         tidying.finish();
         try {
-            Snapshot snapshot = files.rewindTo(position, log.startPosition());
+            Snapshot left = files.rewindTo(position, log.startPosition());
+            Snapshot snapshot = left == null ? ifNoneIsLeft : left;
             cutLog.run();
             log.flush();
             damage.forgetRemoved();

@@ -19,6 +19,11 @@ public record Snapshot(
         List<SegmentAge> segments,
         List<ByteBuffer> chunks) {
 
+    /** The state of a log that is taken to have had no history before a position. */
+    public static Snapshot blank(long position) {
+        return new Snapshot(position, 0, position, true, Checkpoint.NONE, List.of(), List.of());
+    }
+
     public long bytes() {
         return chunks.stream().mapToLong(ByteBuffer::remaining).sum();
     }

@@ -29,6 +29,11 @@ public record RepairPlan(Verification found, List<Path> droppedSegments) {
                     + " on: the damaged entries, " + found.messagesPastDamage() + " readable messages and "
                     + droppedSegments.size() + " whole segments. Their offsets will be used again");
         }
+        if (!found.damage().isEmpty() && found.lacksCheckpoint()) {
+            lines.add("repair will leave no checkpoint, and so LOSE the offsets last recorded before position "
+                    + found.startPosition() + ": queues with no message left start at 0, and groups start afresh on"
+                    + " queues with no commit left");
+        }
         if (found.identityLost()) {
             lines.add("repair will give the directory a new disk id, so its shard will take it for a new replica");
         }

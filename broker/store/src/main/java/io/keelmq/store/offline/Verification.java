@@ -13,6 +13,7 @@ import java.util.List;
  * @param messagesPastDamage how many are still readable above {@code intactEnd}
  * @param damage the first hundred places, in order
  * @param tornTail whether an unfinished write follows the end; a broker cuts that itself
+ * @param lacksCheckpoint whether the intact entries neither start at position 0 nor include a whole checkpoint
  */
 public record Verification(
         long startPosition,
@@ -23,7 +24,8 @@ public record Verification(
         long messagesPastDamage,
         List<Damage> damage,
         boolean tornTail,
-        boolean identityLost) {
+        boolean identityLost,
+        boolean lacksCheckpoint) {
 
     /** Whether a broker can use the directory as it is. */
     public boolean isSound() {

@@ -2,6 +2,7 @@ package io.keelmq.store.offline;
 
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.LogRecord;
+import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.log.EntryScanner;
 import io.keelmq.store.log.LogDamagedException;
 import io.keelmq.store.log.StoppedLog;
@@ -23,6 +24,7 @@ final class Verifier {
     private final List<Damage> damage = new ArrayList<>();
 
     private boolean broken;
+    private boolean hasCheckpoint;
     private long intactEnd;
     private long reached;
     private long reported;
@@ -64,7 +66,8 @@ final class Verifier {
                 messagesPastDamage,
                 List.copyOf(damage),
                 tornTail,
-                !log.hasIdentity());
+                !log.hasIdentity(),
+                log.startPosition() > 0 && !hasCheckpoint);
     }
 
     /** Counts entries for as long as they are intact, and returns what stopped it. */
@@ -89,6 +92,7 @@ final class Verifier {
         long count = 0;
         for (int at = 0; LogRecord.fits(payload, at); at += LogRecord.length(payload, at)) {
             count += BatchRecord.isFramed(payload, at) ? BatchRecord.messageCount(payload, at) : 0;
+            hasCheckpoint |= !broken && endsWholeCheckpoint(payload, at);
         }
         if (broken) {
             messagesPastDamage += count;
@@ -97,6 +101,11 @@ final class Verifier {
             entries++;
             messages += count;
         }
+    }
+
+    private boolean endsWholeCheckpoint(ByteBuffer records, int at) {
+        return LogRecord.type(records, at) == StoreRecord.CHECKPOINT_END
+                && LogRecord.payload(records, at).getLong() >= log.startPosition();
     }
 
     private void note(@Nullable LogDamagedException place) {

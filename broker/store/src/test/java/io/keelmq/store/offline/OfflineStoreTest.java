@@ -52,7 +52,8 @@ class OfflineStoreTest {
             store.repair(plan);
 
             long end = rig.written.getLast().end();
-            assertThat(plan.found()).isEqualTo(new Verification(0, end, end, 50, 150, 0, List.of(), false, false));
+            assertThat(plan.found())
+                    .isEqualTo(new Verification(0, end, end, 50, 150, 0, List.of(), false, false, false));
             assertThat(plan.isNeeded()).isFalse();
             assertThatThrownBy(rig::open).hasMessageContaining("in use");
         }
