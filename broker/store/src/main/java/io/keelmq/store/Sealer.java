@@ -5,12 +5,15 @@ import io.keelmq.store.index.Cut;
 import io.keelmq.store.index.MemoryIndex;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Moves the index from memory to files, one seal at a time: cut on the log thread, wait until the cut is committed and
  * flushed, write it on the index thread, free its rows.
  */
 final class Sealer {
+    private static final Logger LOG = LoggerFactory.getLogger(Sealer.class);
     private static final int FILE_BYTES_PER_ROW = 32;
     /** A seal repeats every queue and the whole state, so it waits for this many times as much log. */
     private static final int LOG_BYTES_PER_REPEATED_BYTE = 16;
@@ -57,13 +60,26 @@ final class Sealer {
      * instead; and truncation can undo a seal.
      */
     void sealDuringScan(long position, long commitPosition) throws IOException {
-        if (isDue(position, 2)) {
+        if (pending == null && isDue(position, 2)) {
             Seal seal = cut(position, Math.min(position, commitPosition));
+            pending = seal;
             state.withholdUntil(position);
             state.index.commit(position, _ -> {});
-            files.seal(seal.cut, seal.snapshot, position);
-            free(seal.cut);
+            try {
+                writeNow(seal, position);
+            } catch (IOException e) {
+                // A broker must start on a full disk, for it is retention that makes room.
+                LOG.warn("Could not write an index file, so its entries stay in memory for now: {}", e.toString());
+            }
+        } else if (pending != null && isBacklogged()) {
+            writeNow(pending, position);
         }
+    }
+
+    private void writeNow(Seal seal, long hotStart) throws IOException {
+        files.seal(seal.cut, seal.snapshot, hotStart);
+        free(seal.cut);
+        pending = null;
     }
 
     boolean isBacklogged() {

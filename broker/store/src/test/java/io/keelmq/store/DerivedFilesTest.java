@@ -108,6 +108,23 @@ class DerivedFilesTest {
     }
 
     @Test
+    void aStoreOpensThoughItsScanCannotBeWrittenOut() throws IOException {
+        rig.store.close();
+        Rig.deleteTree(rig.dir.resolve("consumequeue"));
+        Path obstacle = rig.dir.resolve("consumequeue/snapshot.new");
+        Files.createDirectories(obstacle.resolve("in the way"));
+        rig.open();
+        rig.settle(true);
+        load.check(rig);
+
+        Rig.deleteTree(obstacle);
+        rig.settle(true);
+        assertThat(rig.files("consumequeue", ".snapshot")).isNotEmpty();
+        rig.restart();
+        assertOffsetsGoOn();
+    }
+
+    @Test
     void aRestartScansOnlyWhatFollowsTheLastSeal() throws IOException {
         long sealed = rig.store.endPosition();
         load.send(rig);
