@@ -6,15 +6,20 @@ import io.keelmq.store.checkpoint.Retention;
 import io.keelmq.store.checkpoint.SegmentAge;
 import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.log.CommitLog;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Carries out {@link Retention}: a master writes checkpoints when it wants to drop something, and every replica drops
  * only what precedes a checkpoint that is committed and on its own disk. Log thread.
  */
 final class Expiry {
+    private static final Logger LOG = LoggerFactory.getLogger(Expiry.class);
+
     /** Freed space shows only once the files are gone, so a full disk sheds one segment at a time. */
     private static final long SHED_INTERVAL_MILLIS = 1000;
 
@@ -90,11 +95,16 @@ final class Expiry {
         }
         checkpointedAtMillis = now;
         long begin = log.endPosition();
-        append.accept(StoreRecord.checkpointBegin());
-        for (ByteBuffer chunk : chunks.toList()) {
-            append.accept(StoreRecord.checkpointChunk(chunk));
+        try {
+            append.accept(StoreRecord.checkpointBegin());
+            for (ByteBuffer chunk : chunks.toList()) {
+                append.accept(StoreRecord.checkpointChunk(chunk));
+            }
+            append.accept(StoreRecord.checkpointEnd(begin));
+        } catch (UncheckedIOException e) {
+            // No segment could be had, and a checkpoint with no end is ignored. A failed write the log reports itself.
+            LOG.warn("Gave up a checkpoint, and will try again: {}", e.getMessage());
         }
-        append.accept(StoreRecord.checkpointEnd(begin));
     }
 
     /** The log that a checkpoint of so much state can take, with its framing and the gaps at segment ends. */

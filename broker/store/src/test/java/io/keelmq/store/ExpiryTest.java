@@ -218,6 +218,32 @@ class ExpiryTest {
     }
 
     @Test
+    void aDiskThatFillsDuringACheckpointOnlyPutsItOff() throws IOException {
+        AtomicBoolean full = new AtomicBoolean();
+        try (Rig rig = master(new Rig(dir, config -> config.retentionBytes(1).log(log -> log.faults(failing(full)))))) {
+            // More state than all the spare segments hold.
+            for (int topic = 0; topic < 40_000; topic++) {
+                rig.store.append(Ledger.add(topic, 1));
+            }
+            Rig.waitFor(
+                    () -> rig.dir.resolve("spare").toFile().list() instanceof String[] spares && spares.length >= 8);
+            rig.flush();
+            full.set(true);
+            rig.settle(true);
+            assertThat(rig.store.startPosition()).isZero();
+
+            full.set(false);
+            Rig.waitFor(() -> {
+                rig.clock.addAndGet(Duration.ofMinutes(1).toMillis());
+                rig.settle(true);
+                return rig.store.startPosition() > 0;
+            });
+            rig.restart();
+            assertThat(rig.ledger.totals).hasSize(40_000);
+        }
+    }
+
+    @Test
     void anAppendThatTheDiskRefusesTakesNoOffsets() throws IOException {
         AtomicBoolean full = new AtomicBoolean();
         try (Rig rig = master(new Rig(dir, config -> config.log(log -> log.faults(failing(full)))))) {
