@@ -1,5 +1,6 @@
 package io.keelmq.store.log;
 
+import io.keelmq.store.os.NativeCalls;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
@@ -41,6 +42,9 @@ final class Recovery {
         if (mark == null && !isNew) {
             checkNotEmptied();
             LOG.warn("The flushed position of {} is lost; verifying the whole CommitLog", directory.path());
+        }
+        if (directory.cleanStopPosition() != durable) {
+            evictFrom(durable);
         }
         long end = findEnd(durable);
         Link last = linkAt(end);
@@ -110,6 +114,18 @@ final class Recovery {
         if (survey.segments().all().isEmpty() && directory.clusterId() != null) {
             throw new IOException("the directory " + directory.path() + " has an identity but neither segments nor a"
                     + " flushed position; restore them, or empty the directory to start afresh");
+        }
+    }
+
+    /**
+     * After a failed fsync Linux keeps the pages that it could not write, and calls them clean. Read from the cache they
+     * would verify, and be recorded as flushed. Dirty pages are not evicted.
+     */
+    private void evictFrom(long position) throws IOException {
+        for (Segment segment : survey.segments().from(position)) {
+            long offset = Math.max(0, position - segment.start()) / Mapping.CHUNK_BYTES * Mapping.CHUNK_BYTES;
+            // The kernel spares a folio that reaches past the range, so the range goes past the file's end.
+            NativeCalls.evict(segment.file(), offset, LogConfig.MAX_SEGMENT_BYTES);
         }
     }
 
