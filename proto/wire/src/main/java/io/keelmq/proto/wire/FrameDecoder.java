@@ -18,13 +18,7 @@ import org.jspecify.annotations.Nullable;
  * anything is allocated for it, and all that follows is discarded.
  */
 public final class FrameDecoder extends ChannelInboundHandlerAdapter {
-    public static final String PEER_USES_TLS = "it uses TLS, and this end does not; turn TLS on at both or neither";
-
     private static final int READ_BYTES = 32 * 1024;
-    /** How TLS records begin. No header is that long. */
-    private static final int TLS_ALERT = 0x1503;
-
-    private static final int TLS_HANDSHAKE = 0x1603;
 
     private final ByteBuffer prefix = ByteBuffer.allocate(Frame.PREFIX_BYTES);
     private int maxHeaderBytes;
@@ -104,9 +98,6 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     private void begin(ChannelHandlerContext context, int headerBytes, int bodyBytes) {
         if (headerBytes < 0 || headerBytes > maxHeaderBytes || bodyBytes < 0 || bodyBytes > maxBodyBytes) {
             discarding = true;
-            if (headerBytes >> 16 == TLS_ALERT || headerBytes >> 16 == TLS_HANDSHAKE) {
-                throw ProblemException.retriable(ProblemCode.TLS_FAILED, PEER_USES_TLS);
-            }
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE,
                     "a frame claims a header of " + Integer.toUnsignedString(headerBytes) + " bytes and a body of "
