@@ -7,7 +7,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Manages topics, groups and shards. Every method blocks, waits out a failover for up to the client's request timeout,
+ * Manages topics, groups, shards and users. Every method blocks, waits out a failover for up to the client's request timeout,
  * and throws a {@link KeelException} on failure. It is safe for many threads.
  */
 public interface Admin {
@@ -104,4 +104,34 @@ public interface Admin {
      * whose sender chose another queue.
      */
     List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max);
+
+    /**
+     * Adds a user, who may do nothing yet. This and the other changes to users are in force on every reachable broker
+     * when they return, on open connections too.
+     *
+     * @param secret 8 to 1,024 characters, or null for a user who logs in with a certificate of this common name
+     */
+    void createUser(String user, @Nullable String secret);
+
+    /** Gives a user a new secret, and ends the connections that logged in before. */
+    void changeSecret(String user, String secret);
+
+    /** Deletes a user with its permissions, and ends its connections. */
+    void deleteUser(String user);
+
+    /** Every user, in order of name; just the caller, unless it administers the cluster. */
+    List<UserInfo> listUsers();
+
+    /** Gives a user a permission, unless it has it already. */
+    void grant(String user, Permission permission);
+
+    /**
+     * Takes a permission back.
+     *
+     * @throws InvalidRequestException unless the user has exactly this one
+     */
+    void revoke(String user, Permission permission);
+
+    /** Slows a user down to so many bytes a second at each broker. 0 sets no limit. */
+    void setQuota(String user, long produceBytesPerSecond, long consumeBytesPerSecond);
 }

@@ -2,13 +2,17 @@ package io.keelmq.client;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.protobuf.ByteString;
 import io.keelmq.client.internal.admin.ClusterAdmin;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Meters;
 import io.keelmq.client.internal.cluster.MicrometerMeters;
 import io.keelmq.client.internal.group.ConsumerBuilder;
 import io.keelmq.client.internal.read.ReaderBuilder;
+import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.SecretHashes;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.List;
@@ -89,6 +93,7 @@ public final class KeelClient implements AutoCloseable {
         private Duration connectTimeout = Duration.ofSeconds(5);
         private Duration requestTimeout = Duration.ofSeconds(30);
         private Meters meters = Meters.NONE;
+        private Credentials credentials = Credentials.getDefaultInstance();
 
         private Builder(List<Address> nameservers) {
             this.nameservers = nameservers;
@@ -106,6 +111,15 @@ public final class KeelClient implements AutoCloseable {
             return this;
         }
 
+        /** Logs in as this user. A cluster without authentication ignores it. */
+        public Builder credentials(String user, String secret) {
+            credentials = Credentials.newBuilder()
+                    .setUser(Names.user(user))
+                    .setSecret(ByteString.copyFromUtf8(SecretHashes.checkLength(secret)))
+                    .build();
+            return this;
+        }
+
         /** Reports metrics named {@code keelmq.client.*}. Only callers of this method need Micrometer. */
         public Builder meterRegistry(MeterRegistry registry) {
             meters = MicrometerMeters.of(requireNonNull(registry, "registry"));
@@ -117,9 +131,10 @@ public final class KeelClient implements AutoCloseable {
          *
          * @throws UnavailableException at once if no nameserver can be reached, or after the request timeout if none
          *     becomes active
+         * @throws AuthenticationException if the cluster does not accept the credentials, or needs some
          */
         public KeelClient connect() {
-            return new KeelClient(Cluster.connect(nameservers, connectTimeout, requestTimeout, meters));
+            return new KeelClient(Cluster.connect(nameservers, credentials, connectTimeout, requestTimeout, meters));
         }
     }
 }

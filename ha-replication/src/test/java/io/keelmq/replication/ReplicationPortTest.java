@@ -14,6 +14,7 @@ import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.Replica;
 import io.keelmq.proto.shard.ShardState;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.Transport;
 import io.keelmq.replication.net.ReplicationPort;
@@ -130,7 +131,7 @@ class ReplicationPortTest {
 
         Side(String name) throws IOException {
             member = Member.newBuilder().setName(name).setIncarnation(1).build();
-            port = new ReplicationPort(loop.next(), new Address("localhost", 0));
+            port = new ReplicationPort(loop.next(), new Address("localhost", 0), ClusterSecret.NONE);
             replication = new Replication(member, 1, log, port, this);
             port.start(replication, CLUSTER);
         }

@@ -21,7 +21,7 @@ final class BrokerEndpoint extends BrokerServiceGrpc.BrokerServiceImplBase {
     public StreamObserver<BrokerMessage> attach(StreamObserver<BrokerUpdate> response) {
         return calls.converse(
                 response,
-                (term, outbox) -> term.shards().open(outbox),
+                (term, _, outbox) -> term.shards().open(outbox),
                 message -> message.hasHeartbeat() ? ECHO : null);
     }
 }

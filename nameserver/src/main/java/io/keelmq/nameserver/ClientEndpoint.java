@@ -1,6 +1,9 @@
 package io.keelmq.nameserver;
 
 import io.grpc.stub.StreamObserver;
+import io.keelmq.proto.access.Rule.Action;
+import io.keelmq.proto.access.UserChange;
+import io.keelmq.proto.access.UserList;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.control.ClientServiceGrpc;
 import io.keelmq.proto.control.ClusterView;
@@ -25,22 +28,29 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
 
     @Override
     public StreamObserver<WatchRequest> watch(StreamObserver<RouteUpdate> response) {
-        return calls.converse(response, (term, outbox) -> term.watches().open(outbox), request -> null);
+        return calls.converse(response, (term, caller, outbox) -> term.watches().open(caller, outbox), request -> null);
     }
 
     @Override
     public void createTopics(CreateTopicsRequest request, StreamObserver<TopicList> response) {
-        calls.answer(response, term -> term.createTopics(request));
+        calls.answer(response, (term, caller) -> {
+            request.getTopicsList().forEach(it -> caller.permissions().requireCreation(it.getName(), it.getQueues()));
+            return term.createTopics(request);
+        });
     }
 
     @Override
     public void expandTopic(TopicSpec request, StreamObserver<Topic> response) {
-        calls.answer(response, term -> term.expandTopic(request));
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
+            return term.expandTopic(request);
+        });
     }
 
     @Override
     public void deleteTopic(TopicName request, StreamObserver<Done> response) {
-        calls.answer(response, term -> {
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
             term.deleteTopic(request.getName());
             return Done.getDefaultInstance();
         });
@@ -48,21 +58,43 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
 
     @Override
     public void listTopics(ListRequest request, StreamObserver<TopicList> response) {
-        calls.answer(response, term -> term.catalog().list(request));
+        calls.answer(response, (term, caller) -> term.catalog().list(request, caller.permissions()::seesTopic));
     }
 
     @Override
     public void describeCluster(DescribeClusterRequest request, StreamObserver<ClusterView> response) {
-        calls.answer(response, Term::describeCluster);
+        calls.answer(response, (term, _) -> term.describeCluster());
     }
 
     @Override
     public void handOver(ElectionRequest request, StreamObserver<ShardRoute> response) {
-        calls.answerLater(response, (term, outbox) -> term.shards().handOver(request, outbox));
+        calls.answerLater(response, (term, caller, outbox) -> {
+            caller.permissions().requireCluster();
+            term.shards().handOver(request, outbox);
+        });
     }
 
     @Override
     public void forceElection(ElectionRequest request, StreamObserver<ShardRoute> response) {
-        calls.answer(response, term -> term.shards().forceElection(request));
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireCluster();
+            return term.shards().forceElection(request);
+        });
+    }
+
+    @Override
+    public void changeUser(UserChange request, StreamObserver<Done> response) {
+        calls.answerLater(response, (term, caller, outbox) -> {
+            caller.permissions().requireCluster();
+            term.changeUser(request, caller, () -> {
+                outbox.send(Done.getDefaultInstance());
+                outbox.complete();
+            });
+        });
+    }
+
+    @Override
+    public void listUsers(ListRequest request, StreamObserver<UserList> response) {
+        calls.answer(response, (term, caller) -> term.users().list(request, caller));
     }
 }

@@ -1,6 +1,7 @@
 package io.keelmq.nameserver;
 
 import io.grpc.stub.StreamObserver;
+import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.control.Done;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.group.GroupList;
@@ -10,6 +11,7 @@ import io.keelmq.proto.group.GroupServiceGrpc;
 import io.keelmq.proto.group.GroupToken;
 import io.keelmq.proto.group.MemberMessage;
 import io.keelmq.proto.group.MemberUpdate;
+import io.keelmq.proto.wire.Permissions;
 
 final class GroupEndpoint extends GroupServiceGrpc.GroupServiceImplBase {
     private static final MemberUpdate ECHO =
@@ -25,30 +27,38 @@ final class GroupEndpoint extends GroupServiceGrpc.GroupServiceImplBase {
     public StreamObserver<MemberMessage> participate(StreamObserver<MemberUpdate> response) {
         return calls.converse(
                 response,
-                (term, outbox) -> term.groups().open(outbox),
+                (term, caller, outbox) -> term.groups().open(caller, outbox),
                 message -> message.hasHeartbeat() ? ECHO : null);
     }
 
     @Override
     public void listGroups(ListRequest request, StreamObserver<GroupList> response) {
-        calls.answer(response, term -> term.groups().list(request));
+        calls.answer(response, (term, caller) -> term.groups().list(request, caller.permissions()::seesGroup));
     }
 
     @Override
     public void describeGroup(GroupName request, StreamObserver<GroupPage> response) {
-        calls.answerLater(response, (term, outbox) -> {
-            term.groups().describe(request.getName(), outbox::send);
+        calls.answerLater(response, (term, caller, outbox) -> {
+            Permissions permissions = caller.permissions();
+            permissions.requireSightOfGroup(request.getName());
+            term.groups().describe(request.getName(), permissions::seesTopic, outbox::send);
             outbox.complete();
         });
     }
 
     @Override
     public void fenceGroup(GroupName request, StreamObserver<GroupToken> response) {
-        calls.answer(response, term -> term.groups().fence(request.getName()));
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireGroup(Action.ADMINISTER, request.getName());
+            return term.groups().fence(request.getName());
+        });
     }
 
     @Override
     public void deleteGroup(GroupName request, StreamObserver<GroupToken> response) {
-        calls.answer(response, term -> term.groups().delete(request.getName()));
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireGroup(Action.ADMINISTER, request.getName());
+            return term.groups().delete(request.getName());
+        });
     }
 }

@@ -4,11 +4,14 @@ import io.grpc.Server;
 import io.grpc.netty.NettyServerBuilder;
 import io.keelmq.nameserver.zookeeper.Candidacy;
 import io.keelmq.nameserver.zookeeper.ZooKeeperLocation;
+import io.keelmq.proto.auth.AuthSettings;
+import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.http.StatusServer;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.Transport;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -22,6 +25,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -47,8 +51,12 @@ public final class Nameserver implements AutoCloseable {
                     "60s",
                     "How long a consumer may take to give up a queue before it goes to its next owner anyway.")
             .between("100ms", "1h");
-    public static final List<Setting<?>> SETTINGS =
-            List.of(ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT);
+    public static final List<Setting<?>> SETTINGS = Stream.of(
+                    List.<Setting<?>>of(
+                            ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT),
+                    AuthSettings.ALL)
+            .flatMap(List::stream)
+            .toList();
 
     private static final Logger LOG = LoggerFactory.getLogger(Nameserver.class);
     private static final int MAX_CALLS_PER_CONNECTION = 1_024;
@@ -57,6 +65,8 @@ public final class Nameserver implements AutoCloseable {
 
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private final StateThread state = new StateThread();
+    private final ClusterSecret secret;
+    private final Authenticator authenticator;
     private final StatusServer status;
     private final Address address;
 
@@ -67,6 +77,10 @@ public final class Nameserver implements AutoCloseable {
             throw new ConfigException("callers cannot be sent to " + advertise.orElse(listen)
                     + "; set 'advertise' to an address at which they reach this nameserver");
         }
+        AuthSettings.checkExposure(settings, List.of(LISTEN, StatusServer.LISTEN));
+        secret = AuthSettings.clusterSecret(settings);
+        authenticator = new Authenticator(secret);
+        parts.push(authenticator);
         try {
             int port = serve(listen);
             address = advertise
@@ -74,6 +88,7 @@ public final class Nameserver implements AutoCloseable {
                     .orElseGet(() -> listen.withPort(port));
             status = StatusServer.start(settings, listen);
             parts.push(status);
+            authenticator.reportTo(status.metrics());
             stand(settings);
         } catch (IOException | RuntimeException e) {
             close();
@@ -123,7 +138,7 @@ public final class Nameserver implements AutoCloseable {
                 .keepAliveTime(KEEP_ALIVE_SECONDS, TimeUnit.SECONDS)
                 .permitKeepAliveTime(1, TimeUnit.SECONDS)
                 .permitKeepAliveWithoutCalls(true)
-                .intercept(new HelloCheck(state))
+                .intercept(new HelloCheck(state, secret, authenticator))
                 .addService(new ClientEndpoint(calls))
                 .addService(new BrokerEndpoint(calls))
                 .addService(new GroupEndpoint(calls))
@@ -141,10 +156,15 @@ public final class Nameserver implements AutoCloseable {
     }
 
     private void stand(Settings settings) throws IOException {
-        Candidacy candidacy = Candidacy.enter(settings.get(ZOOKEEPER), settings.get(SESSION_TIMEOUT), address);
+        Candidacy candidacy = Candidacy.enter(settings.get(ZOOKEEPER), settings.get(SESSION_TIMEOUT), address, secret);
         parts.push(candidacy);
         Term.Config config = new Term.Config(
-                candidacy.clusterId(), address, settings.get(RELEASE_TIMEOUT), new Meters(status.metrics()));
+                candidacy.clusterId(),
+                address,
+                settings.get(RELEASE_TIMEOUT),
+                new Meters(status.metrics()),
+                secret,
+                authenticator);
         state.start(candidacy, config, ROLE_DEADLINE);
         status.readyWhen(candidacy::isConnected);
     }

@@ -1,5 +1,6 @@
 package io.keelmq.nameserver;
 
+import io.keelmq.nameserver.access.Users;
 import io.keelmq.nameserver.zookeeper.Candidacy;
 import io.keelmq.nameserver.zookeeper.TermLostException;
 import io.keelmq.nameserver.zookeeper.UnusableStateException;
@@ -72,6 +73,15 @@ final class StateThread {
             throw notActive();
         }
         return now.config().clusterId();
+    }
+
+    /** From any thread. A standby knows no users, so it sends callers on without a login. */
+    Users users() {
+        Term current = term;
+        if (current == null) {
+            throw notActive();
+        }
+        return current.users();
     }
 
     /** Runs the work against the current term, or gives {@code refused} the reason why it failed or did not run. */

@@ -1,5 +1,6 @@
 package io.keelmq.broker;
 
+import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.append.Acknowledgements;
 import io.keelmq.broker.append.LogThread;
 import io.keelmq.broker.append.Writes;
@@ -11,6 +12,8 @@ import io.keelmq.broker.role.ShardMember;
 import io.keelmq.broker.role.Standing;
 import io.keelmq.broker.role.Upkeep;
 import io.keelmq.broker.state.BrokerState;
+import io.keelmq.proto.auth.AuthSettings;
+import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.http.StatusServer;
@@ -36,7 +39,11 @@ import org.slf4j.LoggerFactory;
 /** One replica of a shard. It starts its parts in order, and stops them in the reverse. */
 public final class Broker implements AutoCloseable {
     public static final List<Setting<?>> SETTINGS = Stream.of(
-                    MemberSettings.ALL, List.<Setting<?>>of(StatusServer.LISTEN), StoreSettings.ALL, Reads.SETTINGS)
+                    MemberSettings.ALL,
+                    List.<Setting<?>>of(StatusServer.LISTEN),
+                    AuthSettings.ALL,
+                    StoreSettings.ALL,
+                    Reads.SETTINGS)
             .flatMap(List::stream)
             .toList();
 
@@ -61,7 +68,8 @@ public final class Broker implements AutoCloseable {
 
         ClientPort clients = keep(new ClientPort(place.listen()));
         logThread = keep(new LogThread(this::fail));
-        ReplicationPort replicationPort = new ReplicationPort(logThread.loop(), place.replicationListen());
+        ReplicationPort replicationPort =
+                new ReplicationPort(logThread.loop(), place.replicationListen(), place.secret());
         status = keep(StatusServer.start(settings, place.listen()));
         enrolment = place.enrolment(clients.port(), replicationPort.address());
 
@@ -73,6 +81,9 @@ public final class Broker implements AutoCloseable {
         }
 
         Catalog catalog = new Catalog(place.shard());
+        AccessList access = new AccessList();
+        Authenticator authenticator = keep(new Authenticator(place.secret()));
+        authenticator.reportTo(metrics());
         Standing standing = new Standing(store, catalog);
         Reads reads = keep(new Reads(store.reader(), standing, settings, metrics()));
         started.push(clients::disconnect);
@@ -84,7 +95,7 @@ public final class Broker implements AutoCloseable {
         ShardMember joining = new ShardMember(
                 enrolment,
                 new ShardMember.Parts(
-                        logThread, store, catalog, standing, reads, acknowledgements, upkeep, replicationPort),
+                        logThread, store, catalog, access, standing, reads, acknowledgements, upkeep, replicationPort),
                 this::fail);
         member = joining;
         started.push(joining::detach);
@@ -92,7 +103,8 @@ public final class Broker implements AutoCloseable {
         started.push(() -> await(joining.leave()));
         status.readyWhen(() -> ready.isDone() && !stopped.isDone());
         joining.start()
-                .thenAccept(clusterId -> clients.accept(enrolment.name(), clusterId, writes, reads, metrics()))
+                .thenAccept(clusterId -> clients.accept(
+                        enrolment.name(), clusterId, writes, reads, catalog, access, authenticator, metrics()))
                 .runAfterBoth(joining.inRole(), () -> ready.complete(null));
     }
 

@@ -1,11 +1,15 @@
 package io.keelmq.broker;
 
 import io.keelmq.broker.role.Enrolment;
+import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.http.StatusServer;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Names;
+import java.io.IOException;
 import java.util.List;
 
 /** The settings that place a broker in its cluster: its names and its addresses. */
@@ -49,9 +53,10 @@ final class MemberSettings {
     private final Settings settings;
     private final String shard;
     private final String name;
+    private final ClusterSecret secret;
 
     /** Fails on what is missing before anything is bound or opened. */
-    MemberSettings(Settings settings) {
+    MemberSettings(Settings settings) throws IOException {
         this.settings = settings;
         this.shard = settings.get(SHARD);
         this.name = settings.get(NAME);
@@ -68,10 +73,16 @@ final class MemberSettings {
         if (listen().port() > 65_533) {
             throw new ConfigException("listen: " + listen() + " leaves no room for the two ports above it");
         }
+        AuthSettings.checkExposure(settings, List.of(LISTEN, REPLICATION_LISTEN, StatusServer.LISTEN));
+        this.secret = AuthSettings.clusterSecret(settings);
     }
 
     String shard() {
         return shard;
+    }
+
+    ClusterSecret secret() {
+        return secret;
     }
 
     Address listen() {
@@ -93,7 +104,8 @@ final class MemberSettings {
                 address,
                 replication,
                 settings.get(READ_ONLY),
-                settings.get(MIN_IN_SYNC));
+                settings.get(MIN_IN_SYNC),
+                secret);
     }
 
     private Address advertised() {

@@ -3,10 +3,12 @@ package io.keelmq.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.qos.logback.classic.Level;
+import io.keelmq.cli.admin.AclCommand;
 import io.keelmq.cli.admin.ClusterCommand;
 import io.keelmq.cli.admin.DeadLetterCommand;
 import io.keelmq.cli.admin.GroupCommand;
 import io.keelmq.cli.admin.TopicCommand;
+import io.keelmq.cli.admin.UserCommand;
 import io.keelmq.cli.bench.BenchCommand;
 import io.keelmq.cli.demo.DemoCommand;
 import io.keelmq.cli.dev.DevCommand;
@@ -56,6 +58,8 @@ public final class Keelmq {
         COMMANDS.put("group", GroupCommand::new);
         COMMANDS.put("dlq", DeadLetterCommand::new);
         COMMANDS.put("cluster", ClusterCommand::new);
+        COMMANDS.put("user", UserCommand::new);
+        COMMANDS.put("acl", AclCommand::new);
         COMMANDS.put("store", StoreCommand::new);
         COMMANDS.put("bench", BenchCommand::new);
     }

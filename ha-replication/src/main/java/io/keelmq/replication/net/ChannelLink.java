@@ -1,8 +1,11 @@
 package io.keelmq.replication.net;
 
 import com.google.protobuf.InvalidProtocolBufferException;
+import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.replication.ReplicationMessage;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
+import io.keelmq.proto.wire.ClusterSecret.Side;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Frames;
@@ -36,16 +39,23 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
 
     private final Replication replication;
     private final String clusterId;
+    private final ClusterSecret secret;
     private @Nullable Channel channel;
     /** A slave's first message, while it connects. */
     private @Nullable ReplicationMessage opening;
 
     private boolean awaitingHello;
+
+    /** With a cluster secret, the master shows it too, in its first message. */
+    private boolean awaitingProof;
+
+    private boolean owingProof;
     private boolean closed;
 
-    ChannelLink(Replication replication, String clusterId) {
+    ChannelLink(Replication replication, String clusterId, ClusterSecret secret) {
         this.replication = replication;
         this.clusterId = clusterId;
+        this.secret = secret;
     }
 
     /** A slave sends only small headers, so the handshake's limits stay for good. */
@@ -106,9 +116,10 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     @Override
     public void send(ReplicationMessage message) {
         if (message.hasFollow()) {
-            opening = message.toBuilder().setHello(Handshake.hello(clusterId)).build();
+            opening = message.toBuilder().setHello(hello(Side.CALLER)).build();
+            awaitingProof = secret.isSet();
         } else if (channel != null && !closed) {
-            channel.writeAndFlush(Frames.encode(channel.alloc(), message));
+            channel.writeAndFlush(Frames.encode(channel.alloc(), withProof(message)));
         }
     }
 
@@ -119,7 +130,7 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
             body.release();
             return;
         }
-        channel.write(Frames.head(channel.alloc(), message, length));
+        channel.write(Frames.head(channel.alloc(), withProof(message), length));
         channel.writeAndFlush(body).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
     }
 
@@ -139,7 +150,12 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
         ReplicationMessage message = frame.header(ReplicationMessage.parser());
         if (awaitingHello) {
             Handshake.check(message.getHello(), clusterId);
+            secret.checkServer(message.getHello().getCredentials(), Side.CALLER);
             awaitingHello = false;
+            owingProof = secret.isSet();
+        } else if (awaitingProof && !message.hasRefusal()) {
+            secret.checkServer(message.getHello().getCredentials(), Side.CALLED);
+            awaitingProof = false;
         }
         replication.onMessage(this, message, frame.body().nioBuffer());
     }
@@ -161,6 +177,18 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
             LOG.error("The replication connection with {} failed", peer, cause);
         }
         lose(String.valueOf(cause.getMessage()));
+    }
+
+    private Hello hello(Side side) {
+        return Handshake.hello(clusterId, secret.credentials(side));
+    }
+
+    private ReplicationMessage withProof(ReplicationMessage message) {
+        if (!owingProof) {
+            return message;
+        }
+        owingProof = false;
+        return message.toBuilder().setHello(hello(Side.CALLED)).build();
     }
 
     private void lose(String reason) {

@@ -1,6 +1,7 @@
 package io.keelmq.replication.net;
 
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Transport;
 import io.keelmq.replication.Link;
 import io.keelmq.replication.Replication;
@@ -24,6 +25,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     private record Running(Replication replication, String clusterId, Future<?> ticks) {}
 
     private final EventLoop logThread;
+    private final ClusterSecret secret;
     private final Channel listener;
     private final Address address;
     private volatile @Nullable Running running;
@@ -33,8 +35,9 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
      *
      * @param logThread a loop of {@link Transport#eventLoops}
      */
-    public ReplicationPort(EventLoop logThread, Address listen) throws IOException {
+    public ReplicationPort(EventLoop logThread, Address listen, ClusterSecret secret) throws IOException {
         this.logThread = logThread;
+        this.secret = secret;
         ServerBootstrap server = Transport.server(logThread).childHandler(new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
@@ -69,7 +72,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored")
     private void accept(Channel channel) {
         if (running instanceof Running current) {
-            new ChannelLink(current.replication(), current.clusterId()).accept(channel);
+            new ChannelLink(current.replication(), current.clusterId(), secret).accept(channel);
         } else {
             channel.close();
         }
@@ -78,7 +81,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @Override
     public Link dial(String masterAddress) {
         Running current = Objects.requireNonNull(running, "start comes before the first shard state");
-        ChannelLink link = new ChannelLink(current.replication(), current.clusterId());
+        ChannelLink link = new ChannelLink(current.replication(), current.clusterId(), secret);
         link.connect(logThread, masterAddress);
         return link;
     }

@@ -84,15 +84,17 @@ public final class Catalog {
         page.setVersion(head.getVersion()).setHighestTopicId(head.getHighestTopicId());
     }
 
-    public TopicList list(ListRequest request) {
+    public TopicList list(ListRequest request, Predicate<String> visible) {
         TopicList.Builder page = TopicList.newBuilder();
         PageBudget budget = new PageBudget();
         for (Topic topic : withPrefix(request.getPrefix(), request.getAfter())) {
             if (budget.isSpent()) {
                 return page.setMore(true).build();
             }
-            page.addTopics(topic);
-            budget.spend(topic);
+            if (visible.test(topic.getName())) {
+                page.addTopics(topic);
+                budget.spend(topic);
+            }
         }
         return page.build();
     }

@@ -9,6 +9,7 @@ import io.keelmq.proto.group.GroupSummary;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** A group as operators see it: every queue it has ever subscribed to, whether or not anyone holds it now. */
 record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, Ownership ownership) {
@@ -27,12 +28,12 @@ record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, O
                 .build();
     }
 
-    void pages(Catalog catalog, Consumer<GroupPage> receiver) {
+    void pages(Catalog catalog, Predicate<String> visibleTopics, Consumer<GroupPage> receiver) {
         receiver.accept(firstPage());
         RangeList ranges = new RangeList();
         Set<Integer> listed = new HashSet<>();
         starts.everything().forEachTopic(catalog, topic -> {
-            if (listed.add(topic.getId())) {
+            if (visibleTopics.test(topic.getName()) && listed.add(topic.getId())) {
                 addQueues(topic, ranges);
             }
         });

@@ -1,5 +1,7 @@
 package io.keelmq.nameserver.group;
 
+import io.keelmq.nameserver.access.AccessFeed;
+import io.keelmq.nameserver.access.Caller;
 import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
@@ -26,6 +28,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 
 /** Every consumer group. One without members is only its record: it has no tables and gets no ticks. */
 public final class Groups {
@@ -34,19 +37,22 @@ public final class Groups {
     record Seat(Group group, Member member) {}
 
     private final Context context;
+    private final AccessFeed access;
     private final NavigableMap<String, Group> groups = new TreeMap<>();
     private final Set<Group> withMembers = new LinkedHashSet<>();
 
-    public Groups(FencedStore store, Catalog catalog, LongSupplier clock, Duration releaseTimeout) {
+    public Groups(FencedStore store, Catalog catalog, LongSupplier clock, Duration releaseTimeout, AccessFeed access) {
+        this.access = access;
         context = new Context(new GroupZnodes(store), catalog, new Tokens(store.term()), clock, releaseTimeout);
+        access.groupIdsUsedUpTo(context.znodes().nextId() - 1);
         context.znodes().load().forEach(record -> remember(new Group(record, context)));
     }
 
-    public Conversation<MemberMessage> open(Outbox<MemberUpdate> outbox) {
-        return new MemberStream(this, outbox);
+    public Conversation<MemberMessage> open(Caller caller, Outbox<MemberUpdate> outbox) {
+        return new MemberStream(this, caller, outbox);
     }
 
-    public GroupList list(ListRequest request) {
+    public GroupList list(ListRequest request, Predicate<String> visible) {
         String prefix = request.getPrefix();
         boolean firstPage = request.getAfter().compareTo(prefix) < 0;
         GroupList.Builder page = GroupList.newBuilder();
@@ -59,15 +65,17 @@ public final class Groups {
             if (budget.isSpent()) {
                 return page.setMore(true).build();
             }
-            GroupSummary summary = group.description().summary();
-            page.addGroups(summary);
-            budget.spend(summary);
+            if (visible.test(group.name())) {
+                GroupSummary summary = group.description().summary();
+                page.addGroups(summary);
+                budget.spend(summary);
+            }
         }
         return page.build();
     }
 
-    public void describe(String name, Consumer<GroupPage> receiver) {
-        require(name).description().pages(context.catalog(), receiver);
+    public void describe(String name, Predicate<String> visibleTopics, Consumer<GroupPage> receiver) {
+        require(name).description().pages(context.catalog(), visibleTopics, receiver);
     }
 
     public GroupToken fence(String name) {
@@ -88,6 +96,7 @@ public final class Groups {
         GroupToken token = fence(name);
         context.znodes().delete(token.getGroupId());
         groups.remove(name);
+        access.groupDeleted(token.getGroupId());
         return token;
     }
 
@@ -135,6 +144,7 @@ public final class Groups {
 
     private void remember(Group group) {
         groups.put(group.name(), group);
+        access.groupExists(group.id(), group.name());
         if (!group.members().isEmpty()) {
             withMembers.add(group);
         }

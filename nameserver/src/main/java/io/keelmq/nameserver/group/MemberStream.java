@@ -1,7 +1,9 @@
 package io.keelmq.nameserver.group;
 
+import io.keelmq.nameserver.access.Caller;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
+import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.group.Held;
 import io.keelmq.proto.group.Join;
@@ -12,6 +14,7 @@ import io.keelmq.proto.group.QueueRange;
 import io.keelmq.proto.group.StuckQueue;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.Permissions;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +31,7 @@ final class MemberStream implements Conversation<MemberMessage> {
     private static final int MAX_STUCK_QUEUES = 100;
 
     private final Groups groups;
+    private final Caller caller;
     private final Outbox<MemberUpdate> outbox;
     private Groups.@Nullable Seat seat;
     private Subscription subscription = Subscription.NOTHING;
@@ -37,8 +41,9 @@ final class MemberStream implements Conversation<MemberMessage> {
 
     private long queuesReported;
 
-    MemberStream(Groups groups, Outbox<MemberUpdate> outbox) {
+    MemberStream(Groups groups, Caller caller, Outbox<MemberUpdate> outbox) {
         this.groups = groups;
+        this.caller = caller;
         this.outbox = outbox;
     }
 
@@ -74,6 +79,13 @@ final class MemberStream implements Conversation<MemberMessage> {
     }
 
     @Override
+    public void permissionsChanged() {
+        if (seat != null) {
+            requirePermissions(seat.group().name());
+        }
+    }
+
+    @Override
     public void closed() {
         if (seat != null && outbox.equals(seat.member().stream)) {
             seat.member().stream = null;
@@ -96,6 +108,7 @@ final class MemberStream implements Conversation<MemberMessage> {
                     + join.getStart().getKindValue() + "; upgrade it");
         }
         subscription = Subscription.of(join);
+        requirePermissions(join.getGroup());
         seat = groups.join(
                 join.toBuilder().setLabel(shorten(join.getLabel())).build(), subscription, sessionMillis, outbox);
         outbox.send(MemberUpdate.newBuilder()
@@ -103,6 +116,13 @@ final class MemberStream implements Conversation<MemberMessage> {
                         .setGroupId(seat.group().id())
                         .setHeartbeatMillis(Math.min(sessionMillis / HEARTBEATS_PER_SESSION, MAX_HEARTBEAT_MILLIS)))
                 .build());
+    }
+
+    private void requirePermissions(String group) {
+        Permissions permissions = caller.permissions();
+        permissions.requireGroup(Action.CONSUME, group);
+        subscription.topics().forEach(topic -> permissions.requireTopic(Action.CONSUME, topic));
+        subscription.prefixes().forEach(prefix -> permissions.requirePrefix(Action.CONSUME, prefix));
     }
 
     private void report(Group group, Member member, Held page) {

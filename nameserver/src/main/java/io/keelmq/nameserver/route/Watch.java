@@ -1,10 +1,12 @@
 package io.keelmq.nameserver.route;
 
+import io.keelmq.nameserver.access.Caller;
 import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.catalog.CatalogCursor;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
 import io.keelmq.nameserver.stream.PageBudget;
+import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.CatalogPage;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
@@ -12,6 +14,7 @@ import io.keelmq.proto.control.RouteUpdate;
 import io.keelmq.proto.control.ShardRoute;
 import io.keelmq.proto.control.WatchRequest;
 import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Permissions;
 import io.keelmq.proto.wire.ProblemException;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -43,6 +46,7 @@ final class Watch implements Conversation<WatchRequest> {
 
     private final String clusterId;
     private final Catalog catalog;
+    private final Caller caller;
     private final Outbox<RouteUpdate> outbox;
     private final Consumer<Watch> onClosed;
     private final Set<String> topics = new HashSet<>();
@@ -50,20 +54,38 @@ final class Watch implements Conversation<WatchRequest> {
     private final Map<String, ShardRoute> unsentRoutes = new LinkedHashMap<>();
     private final Queue<Lookup> lookups = new ArrayDeque<>();
     private final CatalogCursor changes;
+    private Permissions permissions;
 
-    Watch(String clusterId, Catalog catalog, Outbox<RouteUpdate> outbox, Consumer<Watch> onClosed) {
+    Watch(String clusterId, Catalog catalog, Caller caller, Outbox<RouteUpdate> outbox, Consumer<Watch> onClosed) {
         this.clusterId = clusterId;
         this.catalog = catalog;
+        this.caller = caller;
+        this.permissions = caller.permissions();
         this.outbox = outbox;
         this.onClosed = onClosed;
         this.changes = catalog.followChanges(this::concerns);
     }
 
     void open(Collection<ShardRoute> routes) {
-        outbox.send(RouteUpdate.newBuilder()
-                .setClusterId(clusterId)
-                .addAllShards(routes)
-                .build());
+        RouteUpdate.Builder first =
+                RouteUpdate.newBuilder().setClusterId(clusterId).addAllShards(routes);
+        caller.grants().ifPresent(first::setGrants);
+        outbox.send(first.build());
+    }
+
+    /** Looks everything up again, unasked, for the topics that the client could not see before. */
+    @Override
+    public void permissionsChanged() {
+        permissions = caller.permissions();
+        caller.grants()
+                .ifPresent(grants ->
+                        outbox.send(RouteUpdate.newBuilder().setGrants(grants).build()));
+        lookups.removeIf(lookup -> lookup.request.getId() == 0);
+        lookups.add(new Lookup(WatchRequest.newBuilder()
+                .addAllTopics(topics)
+                .addAllPrefixes(prefixes)
+                .build()));
+        resume();
     }
 
     void routeChanged(ShardRoute route) {
@@ -132,13 +154,13 @@ final class Watch implements Conversation<WatchRequest> {
     private boolean continueLookup(Lookup lookup, CatalogPage.Builder page, PageBudget budget) {
         for (; lookup.topicsDone < lookup.request.getTopicsCount(); lookup.topicsDone++) {
             Topic topic = catalog.find(lookup.request.getTopics(lookup.topicsDone));
-            if (topic != null && !add(topic, page, budget)) {
+            if (topic != null && permissions.seesTopic(topic.getName()) && !add(topic, page, budget)) {
                 return false;
             }
         }
         for (; lookup.prefixesDone < lookup.request.getPrefixesCount(); lookup.prefixesDone++) {
             for (Topic topic : catalog.withPrefix(lookup.request.getPrefixes(lookup.prefixesDone), lookup.lastSent)) {
-                if (!add(topic, page, budget)) {
+                if (permissions.allowsTopic(Action.CONSUME, topic.getName()) && !add(topic, page, budget)) {
                     return false;
                 }
                 lookup.lastSent = topic.getName();
@@ -157,8 +179,11 @@ final class Watch implements Conversation<WatchRequest> {
         return true;
     }
 
+    /** Prefixes are for reading, so they match only what the caller may consume. */
     private boolean concerns(Topic topic) {
-        return topics.contains(topic.getName()) || prefixes.stream().anyMatch(topic.getName()::startsWith);
+        String name = topic.getName();
+        return (topics.contains(name) && permissions.seesTopic(name))
+                || (prefixes.stream().anyMatch(name::startsWith) && permissions.allowsTopic(Action.CONSUME, name));
     }
 
     private static boolean isShort(String name) {

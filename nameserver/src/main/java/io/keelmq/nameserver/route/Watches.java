@@ -1,5 +1,6 @@
 package io.keelmq.nameserver.route;
 
+import io.keelmq.nameserver.access.Caller;
 import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
@@ -23,8 +24,8 @@ public final class Watches {
         this.catalog = catalog;
     }
 
-    public Conversation<WatchRequest> open(Outbox<RouteUpdate> outbox) {
-        Watch watch = new Watch(clusterId, catalog, outbox, watches::remove);
+    public Conversation<WatchRequest> open(Caller caller, Outbox<RouteUpdate> outbox) {
+        Watch watch = new Watch(clusterId, catalog, caller, outbox, watches::remove);
         watches.add(watch);
         watch.open(routes.values());
         return watch;

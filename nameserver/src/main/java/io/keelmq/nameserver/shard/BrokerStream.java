@@ -1,5 +1,6 @@
 package io.keelmq.nameserver.shard;
 
+import io.keelmq.nameserver.access.AccessFeed;
 import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.catalog.CatalogCursor;
 import io.keelmq.nameserver.stream.Conversation;
@@ -14,6 +15,7 @@ import io.keelmq.proto.shard.Register;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One broker's stream: checks its registration, passes its messages to its shard, and feeds it the shard's topics. */
@@ -23,14 +25,17 @@ final class BrokerStream implements Conversation<BrokerMessage> {
 
     private final Shards shards;
     private final Catalog catalog;
+    private final AccessFeed accessFeed;
     private final Outbox<BrokerUpdate> outbox;
     private Shards.@Nullable Attachment attachment;
     private @Nullable CatalogCursor topics;
+    private AccessFeed.@Nullable Follower access;
     private long versionSent = -1;
 
-    BrokerStream(Shards shards, Catalog catalog, Outbox<BrokerUpdate> outbox) {
+    BrokerStream(Shards shards, Catalog catalog, AccessFeed accessFeed, Outbox<BrokerUpdate> outbox) {
         this.shards = shards;
         this.catalog = catalog;
+        this.accessFeed = accessFeed;
         this.outbox = outbox;
     }
 
@@ -50,6 +55,7 @@ final class BrokerStream implements Conversation<BrokerMessage> {
             case HEARTBEAT -> shard.heartbeat(member, message.getHeartbeat().getLog());
             case PROPOSAL -> shard.propose(member, message.getProposal());
             case RESIGNATION -> shard.resign(member, message.getResignation());
+            case ACCESS_APPLIED -> Objects.requireNonNull(access).applied(message.getAccessApplied());
             case KIND_NOT_SET -> {}
         }
     }
@@ -58,6 +64,13 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     @Override
     public void resume() {
         try {
+            // First, because a broker lets clients in once it has the catalog.
+            while (access != null && access.hasNews()) {
+                if (!outbox.hasRoom()) {
+                    return;
+                }
+                send(BrokerUpdate.newBuilder().setAccess(access.nextPage()));
+            }
             while (attachment != null && topics != null && versionSent != catalog.version() && outbox.hasRoom()) {
                 CatalogPage.Builder page = CatalogPage.newBuilder();
                 topics.advance(page, new PageBudget());
@@ -75,6 +88,9 @@ final class BrokerStream implements Conversation<BrokerMessage> {
 
     @Override
     public void closed() {
+        if (access != null) {
+            access.close();
+        }
         if (attachment != null) {
             attachment.shard().detach(attachment.member(), this);
         }
@@ -91,6 +107,7 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     private void register(Register request) {
         check(request);
         attachment = shards.attach(request, this);
+        access = accessFeed.follow(this::resume);
         topics = catalog.followAll();
         resume();
     }

@@ -72,6 +72,7 @@ final class Shard {
         streams.put(member.getName(), stream);
         stream.send(BrokerUpdate.newBuilder()
                 .setRegistered(Registered.newBuilder()
+                        .setCredentials(context.credentials())
                         .setClusterId(context.clusterId())
                         .setIncarnation(member.getIncarnation())
                         .setHeartbeatMillis(ShardElection.HEARTBEAT_MILLIS)));

@@ -1,10 +1,12 @@
 package io.keelmq.nameserver.shard;
 
+import io.keelmq.nameserver.access.AccessFeed;
 import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.election.ShardElection;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.Outbox;
 import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.control.ElectionRequest;
 import io.keelmq.proto.control.ShardRoute;
@@ -31,7 +33,9 @@ public final class Shards {
             String clusterId,
             LongSupplier clock,
             Consumer<ShardRoute> routes,
-            Runnable onElection) {}
+            Runnable onElection,
+            AccessFeed access,
+            Credentials credentials) {}
 
     record Attachment(Shard shard, Member member) {}
 
@@ -58,7 +62,7 @@ public final class Shards {
     }
 
     public Conversation<BrokerMessage> open(Outbox<BrokerUpdate> outbox) {
-        return new BrokerStream(this, context.catalog(), outbox);
+        return new BrokerStream(this, context.catalog(), context.access(), outbox);
     }
 
     /** Those with a master, so that no new topic begins life unusable; if none has one, all that could. */

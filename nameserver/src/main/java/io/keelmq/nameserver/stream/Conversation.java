@@ -7,6 +7,9 @@ public interface Conversation<T> {
     /** The outbox has room again. */
     default void resume() {}
 
+    /** The caller's user has changed, and may have gained or lost permissions. */
+    default void permissionsChanged() {}
+
     /** The stream has ended, from either side. Called once, and not at the end of a term. */
     void closed();
 }

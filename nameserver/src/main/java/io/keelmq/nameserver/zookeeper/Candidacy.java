@@ -2,6 +2,7 @@ package io.keelmq.nameserver.zookeeper;
 
 import io.keelmq.nameserver.znode.ClusterRecord;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.charset.StandardCharsets;
@@ -39,12 +40,14 @@ public final class Candidacy implements AutoCloseable {
 
     private final CuratorFramework curator;
     private final String root;
+    private final ZnodeAccess access;
     private final String clusterId;
     private final CuratorCache line;
     private LeaderLatch latch;
     private volatile int leadsLost;
 
-    private Candidacy(CuratorFramework curator, String root, String clusterId, Address self) {
+    private Candidacy(CuratorFramework curator, String root, ZnodeAccess access, String clusterId, Address self) {
+        this.access = access;
         this.curator = curator;
         this.root = root;
         this.clusterId = clusterId;
@@ -53,9 +56,13 @@ public final class Candidacy implements AutoCloseable {
     }
 
     /** Connects, founds the cluster if this is its first nameserver, and joins the line. */
-    public static Candidacy enter(ZooKeeperLocation location, Duration sessionTimeout, Address self)
+    public static Candidacy enter(
+            ZooKeeperLocation location, Duration sessionTimeout, Address self, ClusterSecret secret)
             throws IOException {
+        ZnodeAccess access = new ZnodeAccess(location.root(), secret);
         CuratorFramework curator = CuratorFrameworkFactory.builder()
+                .authorization(access.authorization())
+                .aclProvider(access)
                 .connectString(location.servers())
                 .sessionTimeoutMs((int) sessionTimeout.toMillis())
                 .connectionTimeoutMs((int) sessionTimeout.toMillis())
@@ -67,13 +74,23 @@ public final class Candidacy implements AutoCloseable {
         try {
             curator.start();
             awaitConnection(curator, location);
-            Candidacy candidacy = new Candidacy(curator, location.root(), found(curator, location.root()), self);
+            Candidacy candidacy =
+                    new Candidacy(curator, location.root(), access, found(curator, location.root()), self);
+            access.protectExisting(curator.getZookeeperClient().getZooKeeper());
             candidacy.line.start();
             candidacy.latch.start();
             return candidacy;
         } catch (IOException e) {
             curator.close();
             throw e;
+        } catch (KeeperException.NoAuthException
+                | KeeperException.SessionClosedRequireAuthException
+                | KeeperException.AuthFailedException e) {
+            curator.close();
+            throw new IOException(
+                    "ZooKeeper at " + location.servers()
+                            + " refuses this nameserver; give every server the same 'cluster-secret-file'",
+                    e);
         } catch (Exception e) {
             curator.close();
             throw new IOException("cannot use ZooKeeper at " + location.servers() + ": " + e.getMessage(), e);
@@ -152,7 +169,7 @@ public final class Candidacy implements AutoCloseable {
             List<OpResult> results = zookeeper.multi(
                     List.of(Op.check(latch.getOurPath(), -1), Op.setData(root + FencedStore.TERM, new byte[0], -1)));
             int term = ((OpResult.SetDataResult) results.getLast()).getStat().getVersion();
-            return new FencedStore(zookeeper, root, term);
+            return new FencedStore(zookeeper, root, access.getDefaultAcl(), term);
         } catch (UnusableStateException e) {
             throw e;
         } catch (Exception e) {

@@ -1,9 +1,11 @@
 package io.keelmq.nameserver.zookeeper;
 
+import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Transport;
 import java.io.File;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.apache.zookeeper.server.DatadirCleanupManager;
 import org.apache.zookeeper.server.NIOServerCnxnFactory;
 import org.apache.zookeeper.server.ServerCnxnFactory;
@@ -50,7 +53,9 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
             "Every member's address, in the same order on each; members also use the two ports above theirs.");
     private static final Setting<Integer> ID =
             Setting.integer("id", null, "This member's place in `ensemble`, from 1; by default the place of `listen`.");
-    public static final List<Setting<?>> SETTINGS = List.of(DIR, LISTEN, ENSEMBLE, ID);
+    public static final List<Setting<?>> SETTINGS = Stream.concat(
+                    Stream.<Setting<?>>of(DIR, LISTEN, ENSEMBLE, ID), AuthSettings.ALL.stream())
+            .toList();
 
     private static final Logger LOG = LoggerFactory.getLogger(EmbeddedZooKeeper.class);
     private static final int TICK_MILLIS = 500;
@@ -104,6 +109,11 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
     private void open(Settings settings) throws IOException {
         List<Address> ensemble = settings.find(ENSEMBLE).orElse(List.of());
         int id = ensemble.isEmpty() ? 0 : placeIn(ensemble, settings);
+        checkExposure(settings, ensemble, id);
+        ClusterSecret secret = AuthSettings.clusterSecret(settings);
+        if (secret.isSet()) {
+            parts.push(SessionCheck.require(secret));
+        }
         File dir = lock(settings.get(DIR));
         FileTxnSnapLog files = new FileTxnSnapLog(dir, dir);
         parts.push(files::close);
@@ -117,6 +127,16 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
         DatadirCleanupManager purger = new DatadirCleanupManager(dir, dir, SNAPSHOTS_KEPT, PURGE_INTERVAL_HOURS);
         purger.start();
         parts.push(purger::shutdown);
+    }
+
+    private void checkExposure(Settings settings, List<Address> ensemble, int id) throws IOException {
+        AuthSettings.checkExposure(settings, List.of(LISTEN));
+        if (ensemble.size() > 1
+                && !settings.get(AuthSettings.INSECURE)
+                && (address.isWildcard() || !AuthSettings.isLoopback(ensemble.get(id - 1)))) {
+            throw new ConfigException(
+                    "ensemble: the members' own two ports are open to the network, and the cluster secret does not guard them; keep others away from them, and give --insecure");
+        }
     }
 
     private int placeIn(List<Address> ensemble, Settings settings) {

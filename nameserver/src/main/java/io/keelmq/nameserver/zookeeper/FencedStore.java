@@ -11,8 +11,8 @@ import java.util.concurrent.ExecutionException;
 import org.apache.zookeeper.CreateMode;
 import org.apache.zookeeper.KeeperException;
 import org.apache.zookeeper.Op;
-import org.apache.zookeeper.ZooDefs;
 import org.apache.zookeeper.ZooKeeper;
+import org.apache.zookeeper.data.ACL;
 
 /**
  * ZooKeeper for the length of one term. The term is the version of one znode, and every write checks that version in
@@ -30,9 +30,11 @@ public final class FencedStore {
 
     private final ZooKeeper zookeeper;
     private final String root;
+    private final List<ACL> acl;
     private final int term;
 
-    FencedStore(ZooKeeper zookeeper, String root, int term) {
+    FencedStore(ZooKeeper zookeeper, String root, List<ACL> acl, int term) {
+        this.acl = acl;
         this.zookeeper = zookeeper;
         this.root = root;
         this.term = term;
@@ -133,7 +135,7 @@ public final class FencedStore {
         }
 
         private Transaction create(String path, byte[] data) {
-            operations.add(Op.create(root + path, data, ZooDefs.Ids.OPEN_ACL_UNSAFE, CreateMode.PERSISTENT));
+            operations.add(Op.create(root + path, data, acl, CreateMode.PERSISTENT));
             return this;
         }
     }

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.keelmq.nameserver.znode.ClusterRecord;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -49,7 +50,8 @@ class FencedStoreTest {
         return Candidacy.enter(
                 ZooKeeperLocation.parse(server.address().toString()),
                 Duration.ofSeconds(30),
-                new Address("127.0.0.1", number));
+                new Address("127.0.0.1", number),
+                ClusterSecret.NONE);
     }
 
     private static ClusterRecord record(String id) {

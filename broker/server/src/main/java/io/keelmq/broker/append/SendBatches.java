@@ -1,5 +1,6 @@
 package io.keelmq.broker.append;
 
+import io.keelmq.broker.access.Guard;
 import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.ReadContext.QueueStatus;
 import io.keelmq.broker.state.SendRecord;
@@ -23,6 +24,7 @@ import java.util.TreeMap;
 /** The body of a send, and which of its batches are refused for good. The bytes stay where the socket put them. */
 final class SendBatches {
     private final ByteBuffer body;
+    private final Guard guard;
     private final SortedMap<Integer, Problem> refusals = new TreeMap<>();
 
     /**
@@ -30,7 +32,8 @@ final class SendBatches {
      *
      * @throws ProblemException if the body cannot even be cut into batches
      */
-    SendBatches(ByteBuffer body, int maxBatchBytes) {
+    SendBatches(ByteBuffer body, int maxBatchBytes, Guard guard) {
+        this.guard = guard;
         this.body = body;
         int index = 0;
         for (int at = 0; at < body.limit(); at += LogRecord.length(body, at), index++) {
@@ -57,7 +60,7 @@ final class SendBatches {
     }
 
     /**
-     * Refuses the batches of queues that are not here.
+     * Refuses the batches of queues that are not here, or not for this user.
      *
      * @throws ProblemException if the client knows of a topic change that this broker does not know of yet
      */
@@ -77,6 +80,8 @@ final class SendBatches {
             }
             if (status != QueueStatus.PRESENT) {
                 refuse(index, ProblemCode.UNKNOWN_TOPIC, "the topic was deleted, or this shard has no such queue");
+            } else if (guard.refusalToProduce(queueId) instanceof Problem denial) {
+                refusals.put(index, denial);
             }
         }
     }

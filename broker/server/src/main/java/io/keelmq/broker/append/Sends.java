@@ -1,5 +1,6 @@
 package io.keelmq.broker.append;
 
+import io.keelmq.broker.access.Guard;
 import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.Reads;
 import io.keelmq.broker.state.Producers;
@@ -47,7 +48,7 @@ final class Sends {
     }
 
     /** On the event loop. Retains the body, unless it throws {@link ProblemException}. */
-    Write check(Send send, ByteBuf body, Reply reply) {
+    Write check(Send send, ByteBuf body, Guard guard, Reply reply) {
         if (send.getProducerId() == 0 || send.getSequence() < 0 || send.getDurability() == Durability.UNRECOGNIZED) {
             throw ProblemException.permanent(
                     ProblemCode.BAD_REQUEST, "a send needs a producer id, a sequence number and a known durability");
@@ -57,7 +58,7 @@ final class Sends {
                     ProblemCode.TOO_LARGE,
                     "a send of " + body.readableBytes() + " bytes is above this broker's limit of " + maxSendBytes);
         }
-        SendBatches batches = new SendBatches(body.nioBuffer().slice(), maxBatchBytes());
+        SendBatches batches = new SendBatches(body.nioBuffer().slice(), maxBatchBytes(), guard);
         return new PendingSend(send, body.retain(), batches, reply);
     }
 

@@ -1,5 +1,6 @@
 package io.keelmq.broker.append;
 
+import io.keelmq.broker.access.Guard;
 import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.Reads;
 import io.keelmq.broker.state.BrokerState;
@@ -47,10 +48,10 @@ public final class Writes {
     }
 
     /** On an event loop. The reply is always used, and the body is retained if it is needed. */
-    public void handle(Request request, ByteBuf body, Reply reply) {
+    public void handle(Request request, ByteBuf body, Guard guard, Reply reply) {
         try {
             switch (request.getKindCase()) {
-                case SEND -> queue.add(sends.check(request.getSend(), body, reply));
+                case SEND -> queue.add(sends.check(request.getSend(), body, guard, reply));
                 case CLAIM -> queue.add(groups.claim(request.getClaim(), reply));
                 case COMMIT -> queue.add(groups.commit(request.getCommit(), reply));
                 case FORGET_GROUP -> queue.add(groups.forget(request.getForgetGroup(), reply));

@@ -21,6 +21,7 @@ public final class Catalog {
     /** Pairs of a first queue and the queue after the last; none for a topic that lies on other shards. */
     private final Map<Integer, int[]> ranges = new ConcurrentHashMap<>();
 
+    private final Map<Integer, String> names = new ConcurrentHashMap<>();
     private volatile long version;
     private volatile int highestTopicId;
     /** The topics seen so far in a full listing, while one is arriving. */
@@ -38,12 +39,16 @@ public final class Catalog {
     /** Returns whether a topic may have turned out to be deleted. */
     public boolean apply(CatalogPage page) {
         for (Topic topic : page.getTopicsList()) {
+            if (!topic.getName().isEmpty()) {
+                names.put(topic.getId(), topic.getName());
+            }
             ranges.put(topic.getId(), rangesHere(topic));
             if (listed != null) {
                 listed.add(topic.getId());
             }
         }
         page.getDeletedTopicIdsList().forEach(ranges::remove);
+        page.getDeletedTopicIdsList().forEach(names::remove);
         boolean deleted = page.getDeletedTopicIdsCount() > 0;
         if (page.hasVersion()) {
             if (listed != null) {
@@ -60,10 +65,16 @@ public final class Catalog {
     /** A deposed nameserver's listing may be older than this catalog, and says nothing of the topics made since. */
     private void forgetUnlisted(IntHashSet listing, int highestListable) {
         ranges.keySet().removeIf(topicId -> topicId <= highestListable && !listing.contains(topicId));
+        names.keySet().retainAll(ranges.keySet());
     }
 
     public long version() {
         return version;
+    }
+
+    /** Null unless the topic has queues here. */
+    public @Nullable String name(int topicId) {
+        return names.get(topicId);
     }
 
     public boolean isDeleted(int topicId) {

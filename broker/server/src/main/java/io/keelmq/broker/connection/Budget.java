@@ -19,6 +19,7 @@ final class Budget {
     private final Channel channel;
     private final AtomicLong inAll;
     private long own;
+    private boolean heldBack;
 
     Budget(Channel channel, AtomicLong inAll) {
         this.channel = channel;
@@ -33,10 +34,16 @@ final class Budget {
         add(-(bytes + REQUEST_BYTES));
     }
 
+    /** Stops reading regardless, while the user is over its quota. */
+    void holdBack(boolean held) {
+        heldBack = held;
+        add(0);
+    }
+
     private void add(int bytes) {
         own += bytes;
         long all = inAll.addAndGet(bytes);
-        boolean mayRead = own == 0 || (own < PER_CONNECTION_BYTES && all < IN_ALL_BYTES);
+        boolean mayRead = !heldBack && (own == 0 || (own < PER_CONNECTION_BYTES && all < IN_ALL_BYTES));
         if (mayRead != channel.config().isAutoRead()) {
             channel.config().setAutoRead(mayRead);
         }

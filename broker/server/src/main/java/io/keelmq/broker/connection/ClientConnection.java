@@ -2,7 +2,9 @@ package io.keelmq.broker.connection;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.keelmq.broker.connection.ClientPort.Services;
-import io.keelmq.broker.read.ReadSession;
+import io.keelmq.proto.auth.Authenticator;
+import io.keelmq.proto.auth.Login;
+import io.keelmq.proto.auth.PeerCertificate;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.data.Request;
@@ -17,8 +19,10 @@ import io.keelmq.proto.wire.ProblemException;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -32,12 +36,11 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
     /** Deliveries wait for the socket, so only a client that asks and never reads gets this far behind. */
     private static final long MAX_UNSENT_BYTES = 32L << 20;
 
-    private record Admitted(ReadSession reads, Budget budget) {}
-
     private final Services services;
     private final FrameDecoder decoder;
     private @Nullable Future<?> helloDeadline;
-    private @Nullable Admitted admitted;
+    private @Nullable Admission admitted;
+    private boolean greeted;
 
     ClientConnection(Services services, FrameDecoder decoder) {
         this.services = services;
@@ -58,21 +61,49 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
         }
         Request request = frame.header(Request.parser());
         if (admitted == null) {
-            admit(channel, request);
+            greet(channel, request);
         } else if (channel.bytesBeforeWritable() > MAX_UNSENT_BYTES) {
             throw ProblemException.permanent(ProblemCode.TOO_LARGE, "the client does not read its responses");
         } else if (request.hasPing()) {
             respond(channel, request, Response.newBuilder());
-        } else if (!admitted.reads().handle(request)) {
-            write(channel, admitted.budget(), request, frame);
+        } else if (admitted.guard().refusal(request) instanceof Problem refusal) {
+            respond(channel, request, Response.newBuilder().setProblem(refusal));
+        } else if (request.hasSend() && !admitted.sends.pass(frame.body())) {
+            Admission waiting = admitted;
+            admitted.sends.hold(frame.body(), () -> write(channel, waiting, request, frame));
+        } else if (!admitted.reads.handle(request)) {
+            write(channel, admitted, request, frame);
         }
     }
 
-    private void admit(Channel channel, Request request) {
+    private void greet(Channel channel, Request request) {
+        if (greeted) {
+            throw ProblemException.permanent(ProblemCode.BAD_REQUEST, "a request came before the Welcome; wait for it");
+        }
+        greeted = true;
         int version = Handshake.check(request.hasHello() ? request.getHello() : null, services.clusterId());
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        String certified =
+                PeerCertificate.commonName(tls == null ? null : tls.engine().getSession());
+        CompletableFuture<Login> login =
+                services.authenticator().logIn(request.getHello().getCredentials(), certified, services.access()::user);
+        login.thenAcceptAsync(
+                        known -> admit(channel, request, version, known),
+                        login.isDone() ? Runnable::run : channel.eventLoop())
+                .exceptionally(failure -> {
+                    channel.pipeline().fireExceptionCaught(Authenticator.refusal(failure));
+                    return null;
+                });
+    }
+
+    private void admit(Channel channel, Request request, int version, Login login) {
+        if (!channel.isActive()) {
+            return;
+        }
         cancelHelloDeadline();
         decoder.allow(Limits.MAX_SEND_BYTES);
-        admitted = new Admitted(services.reads().open(channel), new Budget(channel, services.bytesInFlight()));
+        admitted = new Admission(channel, services, login);
+        admitted.open();
         Welcome.Builder welcome = Welcome.newBuilder()
                 .setProtocolVersion(version)
                 .setBroker(services.broker())
@@ -82,13 +113,15 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
         respond(channel, request, Response.newBuilder().setWelcome(welcome));
     }
 
-    private void write(Channel channel, Budget budget, Request request, Frame frame) {
+    private void write(Channel channel, Admission admission, Request request, Frame frame) {
+        Budget budget = admission.budget;
         int bytes = request.getSerializedSize() + frame.body().readableBytes();
         budget.take(bytes);
         services.writes()
                 .handle(
                         request,
                         frame.body(),
+                        admission.guard(),
                         response -> channel.eventLoop().execute(() -> {
                             budget.giveBack(bytes);
                             respond(channel, request, response);
@@ -113,7 +146,7 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         if (admitted != null && context.channel().isWritable()) {
-            admitted.reads().onWritable();
+            admitted.reads.onWritable();
         }
     }
 
@@ -121,7 +154,7 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
     public void channelInactive(ChannelHandlerContext context) {
         cancelHelloDeadline();
         if (admitted != null) {
-            admitted.reads().close();
+            admitted.close();
         }
     }
 

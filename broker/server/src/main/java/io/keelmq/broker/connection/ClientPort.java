@@ -1,7 +1,10 @@
 package io.keelmq.broker.connection;
 
+import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.append.Writes;
+import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.Reads;
+import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Transport;
@@ -32,6 +35,9 @@ public final class ClientPort implements AutoCloseable {
             String clusterId,
             Writes writes,
             Reads reads,
+            Catalog catalog,
+            AccessList access,
+            Authenticator authenticator,
             MeterRegistry metrics,
             AtomicLong bytesInFlight) {}
 
@@ -65,8 +71,17 @@ public final class ClientPort implements AutoCloseable {
         return ((InetSocketAddress) listener.localAddress()).getPort();
     }
 
-    public void accept(String broker, String clusterId, Writes writes, Reads reads, MeterRegistry metrics) {
-        services = new Services(broker, clusterId, writes, reads, metrics, new AtomicLong());
+    public void accept(
+            String broker,
+            String clusterId,
+            Writes writes,
+            Reads reads,
+            Catalog catalog,
+            AccessList access,
+            Authenticator authenticator,
+            MeterRegistry metrics) {
+        services = new Services(
+                broker, clusterId, writes, reads, catalog, access, authenticator, metrics, new AtomicLong());
         Gauge.builder("keelmq.connections", connections::size)
                 .description("Open client connections.")
                 .register(metrics);

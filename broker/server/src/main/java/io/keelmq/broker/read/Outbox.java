@@ -1,11 +1,14 @@
 package io.keelmq.broker.read;
 
+import io.keelmq.broker.quota.ByteRate;
+import io.keelmq.broker.quota.Pacer;
 import io.keelmq.proto.data.Delivery;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.wire.Frames;
 import io.netty.channel.Channel;
 import io.netty.util.ReferenceCounted;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What one connection may still be sent, and what it has been sent but its socket has not yet taken. */
 final class Outbox {
@@ -18,6 +21,7 @@ final class Outbox {
 
     private final Channel channel;
     private final Runnable onRoom;
+    private final Pacer pacer;
     private long credit;
     private long unsentBytes;
     private long lastProgressNanos;
@@ -26,18 +30,23 @@ final class Outbox {
     Outbox(Channel channel, Runnable onRoom) {
         this.channel = channel;
         this.onRoom = onRoom;
+        this.pacer = new Pacer(channel, onRoom);
     }
 
     void grant(long bytes) {
         credit = Math.min(credit + (bytes < 0 ? MAX_CREDIT : Math.min(bytes, MAX_CREDIT)), MAX_CREDIT);
     }
 
+    void limitTo(@Nullable ByteRate rate) {
+        pacer.follow(rate);
+    }
+
     long credit() {
-        return credit;
+        return Math.min(credit, pacer.portionBytes());
     }
 
     boolean hasRoom() {
-        return credit > 0 && unsentBytes < MAX_UNSENT_BYTES && channel.isWritable();
+        return credit > 0 && unsentBytes < MAX_UNSENT_BYTES && channel.isWritable() && !pacer.isPaused();
     }
 
     boolean hasUnsent() {
@@ -68,6 +77,7 @@ final class Outbox {
             lastProgressNanos = System.nanoTime();
         }
         credit -= bodyBytes;
+        pacer.charge(bodyBytes);
         unsentBytes += bodyBytes;
         unflushed = true;
         ReferenceCounted last = Frames.head(channel.alloc(), header, bodyBytes);

@@ -1,6 +1,8 @@
 package io.keelmq.broker.read;
 
+import io.keelmq.broker.quota.ByteRate;
 import io.keelmq.broker.read.Stops.Cause;
+import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.data.QueuesStopped.Reason;
 import io.keelmq.proto.data.Request;
@@ -14,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,6 +39,7 @@ public final class ReadSession {
     private final ColdLane recent;
     private final ColdLane replay;
 
+    private LongFunction<@Nullable Problem> refusals = _ -> null;
     private int openQuestions;
     private int firstSource;
     private boolean woken;
@@ -87,6 +91,16 @@ public final class ReadSession {
         return true;
     }
 
+    /** Sets which queues the connection may read, and how fast, and stops those that it may no longer. */
+    public void restrict(LongFunction<@Nullable Problem> refusals, @Nullable ByteRate rate) {
+        this.refusals = refusals;
+        outbox.limitTo(rate);
+        if (cursors.size() > 0) {
+            cursors.all().stream().filter(cursor -> !triage.refuses(cursor)).forEach(this::denies);
+            takeTurn();
+        }
+    }
+
     public void onWritable() {
         if (cursors.size() > 0) {
             scheduleTurn();
@@ -131,6 +145,18 @@ public final class ReadSession {
         if (outbox.hasRoom() && (cursors.readyCount() > 0 || recent.canDeliver() || replay.canDeliver())) {
             scheduleTurn();
         }
+    }
+
+    /** Stops a cursor that the user may not have, and says whether it did. */
+    boolean denies(Cursor cursor) {
+        if (refusals.apply(cursor.queue) instanceof Problem refusal) {
+            cursors.stop(
+                    cursor,
+                    refusal.getCode() == ProblemCode.UNKNOWN_TOPIC
+                            ? Cause.TOPIC_DELETED
+                            : Cause.of(Reason.DENIED, refusal.getMessage()));
+        }
+        return cursor.isDropped();
     }
 
     /** Hands over a cursor whose next batch, at or before this position, cannot be sent from memory. */

@@ -43,7 +43,7 @@ final class Subscriptions {
             Cursor cursor = new Cursor(session, request.getQueues(i), request.getOffsets(i), terms);
             int epoch = request.getEpochsCount() == 0 ? 0 : request.getEpochs(i);
             cursors.add(cursor);
-            if (triage.refuses(cursor)) {
+            if (triage.refuses(cursor) || session.denies(cursor)) {
                 continue;
             }
             if (terms.isForMaster() && epoch > context.epoch()) {

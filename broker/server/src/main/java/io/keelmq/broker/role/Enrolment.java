@@ -1,6 +1,7 @@
 package io.keelmq.broker.role;
 
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
 import java.util.List;
 
 /**
@@ -16,4 +17,5 @@ public record Enrolment(
         Address address,
         Address replicationAddress,
         boolean readOnly,
-        int minInSync) {}
+        int minInSync,
+        ClusterSecret secret) {}

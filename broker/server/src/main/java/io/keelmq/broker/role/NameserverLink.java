@@ -11,6 +11,8 @@ import io.keelmq.proto.shard.Heartbeat;
 import io.keelmq.proto.shard.LogReport;
 import io.keelmq.proto.shard.Register;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
+import io.keelmq.proto.wire.ClusterSecret.Side;
 import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.Transport;
@@ -56,6 +58,7 @@ final class NameserverLink implements AutoCloseable {
     private final EventLoopGroup thread = Transport.eventLoops("keelmq-nameserver-link", 1);
     private final EventLoop loop = thread.next();
     private final List<Address> nameservers;
+    private final ClusterSecret secret;
     private final Owner owner;
 
     private @Nullable Attachment attachment;
@@ -67,7 +70,8 @@ final class NameserverLink implements AutoCloseable {
     private int retryInMillis;
     private boolean closed;
 
-    NameserverLink(List<Address> nameservers, Owner owner) {
+    NameserverLink(List<Address> nameservers, ClusterSecret secret, Owner owner) {
+        this.secret = secret;
         this.nameservers = nameservers;
         this.owner = owner;
     }
@@ -134,7 +138,8 @@ final class NameserverLink implements AutoCloseable {
                     .usePlaintext()
                     .build();
             requests = BrokerServiceGrpc.newStub(channel)
-                    .withInterceptors(Handshake.interceptor(owner.clusterId()))
+                    .withInterceptors(
+                            Handshake.interceptor(Handshake.hello(owner.clusterId(), secret.credentials(Side.CALLER))))
                     .attach(this);
             requests.onNext(
                     BrokerMessage.newBuilder().setRegister(owner.registration()).build());
@@ -162,6 +167,14 @@ final class NameserverLink implements AutoCloseable {
         @Override
         public void onNext(BrokerUpdate update) {
             if (ended) {
+                return;
+            }
+            try {
+                if (!isRegistered()) {
+                    secret.checkServer(update.getRegistered().getCredentials(), Side.CALLED);
+                }
+            } catch (ProblemException impostor) {
+                retry(impostor.getMessage());
                 return;
             }
             silenceMillis = 0;

@@ -1,10 +1,12 @@
 package io.keelmq.broker.role;
 
+import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.append.Acknowledgements;
 import io.keelmq.broker.append.LogThread;
 import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.ReadContext;
 import io.keelmq.broker.read.Reads;
+import io.keelmq.proto.access.AccessPage;
 import io.keelmq.proto.base.CatalogPage;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
@@ -44,6 +46,7 @@ public final class ShardMember {
             LogThread logThread,
             Store store,
             Catalog catalog,
+            AccessList access,
             Standing standing,
             Reads reads,
             Acknowledgements acknowledgements,
@@ -70,7 +73,7 @@ public final class ShardMember {
         this.parts = parts;
         this.store = parts.store();
         this.onFatal = onFatal;
-        this.link = new NameserverLink(enrolment.nameservers(), new FromNameserver());
+        this.link = new NameserverLink(enrolment.nameservers(), enrolment.secret(), new FromNameserver());
     }
 
     /** Completes, with the cluster's id, once the broker is registered and knows its shard's topics. */
@@ -230,6 +233,7 @@ public final class ShardMember {
         public void onUpdate(BrokerUpdate update) {
             switch (update.getKindCase()) {
                 case REGISTERED -> onRegistered(update.getRegistered());
+                case ACCESS -> onAccess(update.getAccess());
                 case CATALOG -> onCatalog(update.getCatalog());
                 case SHARD ->
                     toReplication(current -> {
@@ -243,9 +247,19 @@ public final class ShardMember {
 
         private void onRegistered(Registered given) {
             parts.catalog().beginListing();
+            parts.access().beginListing();
             if (registered == null) {
                 registered = given;
                 parts.logThread().execute(() -> join(given));
+            }
+        }
+
+        private void onAccess(AccessPage page) {
+            parts.access().apply(page);
+            if (page.hasVersion()) {
+                link.send(BrokerMessage.newBuilder()
+                        .setAccessApplied(page.getVersion())
+                        .build());
             }
         }
 

@@ -54,7 +54,10 @@ class CatalogTest {
             page.addTopics(Topic.newBuilder()
                     .setId(id)
                     .addPlacements(Placement.newBuilder().setShard("s1").setCount(4))
-                    .addPlacements(Placement.newBuilder().setShard("s2").setFirstQueue(4).setCount(4)));
+                    .addPlacements(Placement.newBuilder()
+                            .setShard("s2")
+                            .setFirstQueue(4)
+                            .setCount(4)));
         }
         return page;
     }

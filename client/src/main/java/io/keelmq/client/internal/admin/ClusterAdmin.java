@@ -7,10 +7,12 @@ import io.keelmq.client.GroupInfo;
 import io.keelmq.client.GroupStatus;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.OffsetReset;
+import io.keelmq.client.Permission;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
+import io.keelmq.client.UserInfo;
 import io.keelmq.client.internal.cluster.Cluster;
 import java.time.Instant;
 import java.util.List;
@@ -25,6 +27,7 @@ public final class ClusterAdmin implements Admin {
     private final Groups groups;
     private final StoredMessages messages;
     private final DeadLetters deadLetters;
+    private final Users users;
 
     public ClusterAdmin(KeelClient client, Cluster cluster) {
         topics = new Topics(cluster);
@@ -32,6 +35,7 @@ public final class ClusterAdmin implements Admin {
         groups = new Groups(cluster);
         messages = new StoredMessages(cluster, topics, client::reader);
         deadLetters = new DeadLetters(cluster, groups, messages, client::producer);
+        users = new Users(cluster);
     }
 
     @Override
@@ -132,6 +136,41 @@ public final class ClusterAdmin implements Admin {
     @Override
     public List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max) {
         return messages.find(topic, key, from, to, positive(max));
+    }
+
+    @Override
+    public void createUser(String user, @Nullable String secret) {
+        users.create(user, secret);
+    }
+
+    @Override
+    public void changeSecret(String user, String secret) {
+        users.changeSecret(user, secret);
+    }
+
+    @Override
+    public void deleteUser(String user) {
+        users.delete(user);
+    }
+
+    @Override
+    public List<UserInfo> listUsers() {
+        return users.list();
+    }
+
+    @Override
+    public void grant(String user, Permission permission) {
+        users.grant(user, permission);
+    }
+
+    @Override
+    public void revoke(String user, Permission permission) {
+        users.revoke(user, permission);
+    }
+
+    @Override
+    public void setQuota(String user, long produceBytesPerSecond, long consumeBytesPerSecond) {
+        users.setQuota(user, produceBytesPerSecond, consumeBytesPerSecond);
     }
 
     private static int positive(int max) {

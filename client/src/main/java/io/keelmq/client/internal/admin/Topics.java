@@ -6,7 +6,6 @@ import io.keelmq.client.TopicInfo;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
-import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.proto.base.StartPoint;
@@ -88,7 +87,7 @@ final class Topics {
         return page(Names.topic(topic), "").getTopicsList().stream()
                 .filter(found -> found.getName().equals(topic))
                 .findFirst()
-                .orElseThrow(() -> Failures.unknownTopic(topic));
+                .orElseThrow(() -> cluster.routes().whyNoTopic(topic));
     }
 
     List<QueueOffsets> offsets(String name) {

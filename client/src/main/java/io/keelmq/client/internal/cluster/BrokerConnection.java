@@ -1,6 +1,7 @@
 package io.keelmq.client.internal.cluster;
 
 import com.google.protobuf.InvalidProtocolBufferException;
+import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.data.Ping;
@@ -11,7 +12,6 @@ import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Frames;
-import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.Transport;
 import io.netty.buffer.ByteBuf;
@@ -128,20 +128,20 @@ public final class BrokerConnection {
         onLoop(() -> lose("this client left it"));
     }
 
-    void open(Executor resolver, String clusterId, Duration timeout) {
+    void open(Executor resolver, Hello hello, Duration timeout) {
         onLoop(() -> timer = loop.schedule(
                 () -> lose("no answer within " + Deadline.describe(timeout)), timeout.toNanos(), TimeUnit.NANOSECONDS));
         resolver.execute(() -> {
             try {
                 InetSocketAddress resolved = address.resolve();
-                onLoop(() -> connect(resolved, clusterId));
+                onLoop(() -> connect(resolved, hello));
             } catch (UnknownHostException e) {
                 onLoop(() -> lose(Failures.describe(e)));
             }
         });
     }
 
-    private void connect(InetSocketAddress resolved, String clusterId) {
+    private void connect(InetSocketAddress resolved, Hello hello) {
         if (isClosed()) {
             return;
         }
@@ -156,15 +156,15 @@ public final class BrokerConnection {
         channel = connecting.channel();
         connecting.addListener(done -> onLoop(() -> {
             if (done.isSuccess()) {
-                greet(clusterId);
+                greet(hello);
             } else {
                 lose(Failures.describe(done.cause()));
             }
         }));
     }
 
-    private void greet(String clusterId) {
-        request(Request.newBuilder().setHello(Handshake.hello(clusterId))).whenComplete((response, failure) -> {
+    private void greet(Hello hello) {
+        request(Request.newBuilder().setHello(hello)).whenComplete((response, failure) -> {
             if (failure != null) {
                 shut(Failures.problemOf(failure));
                 return;

@@ -3,6 +3,7 @@ package io.keelmq.client.internal.cluster;
 import io.keelmq.client.ClosedException;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.UnavailableException;
+import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.Transport;
@@ -39,20 +40,29 @@ public final class Cluster implements AutoCloseable {
     private final List<AutoCloseable> parts = new ArrayList<>();
     private boolean closed;
 
-    private Cluster(List<Address> addresses, Duration connectTimeout, Duration requestTimeout, Meters meters) {
+    private Cluster(
+            List<Address> addresses,
+            Credentials credentials,
+            Duration connectTimeout,
+            Duration requestTimeout,
+            Meters meters) {
         this.connectTimeout = connectTimeout;
         this.requestTimeout = requestTimeout;
         this.meters = meters;
         loops = Transport.eventLoops(
                 "keelmq-client", Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()));
-        nameservers = new Nameservers(addresses, loops);
+        nameservers = new Nameservers(addresses, credentials, loops);
         routeStream = new RouteStream(nameservers, routes, loops.next(), connectTimeout);
     }
 
     /** Returns once the route table holds every shard. */
     public static Cluster connect(
-            List<Address> addresses, Duration connectTimeout, Duration requestTimeout, Meters meters) {
-        Cluster cluster = new Cluster(addresses, connectTimeout, requestTimeout, meters);
+            List<Address> addresses,
+            Credentials credentials,
+            Duration connectTimeout,
+            Duration requestTimeout,
+            Meters meters) {
+        Cluster cluster = new Cluster(addresses, credentials, connectTimeout, requestTimeout, meters);
         try {
             cluster.awaitNameserver(cluster.routeStream.start());
             return cluster;
@@ -113,7 +123,7 @@ public final class Cluster implements AutoCloseable {
         }
         TopicRoute topic = routes.topic(name);
         if (topic == null) {
-            throw Failures.unknownTopic(name);
+            throw routes.whyNoTopic(name);
         }
         return topic;
     }
@@ -127,7 +137,7 @@ public final class Cluster implements AutoCloseable {
     /** Starts a new connection, resolving the host afresh: see {@link BrokerConnection#ready()}. */
     public BrokerConnection connect(String address, EventLoop loop, BrokerConnection.Listener listener) {
         BrokerConnection connection = new BrokerConnection(Address.parse(address), loop, listener);
-        connection.open(resolver, nameservers.clusterId(), connectTimeout);
+        connection.open(resolver, nameservers.hello(), connectTimeout);
         return connection;
     }
 

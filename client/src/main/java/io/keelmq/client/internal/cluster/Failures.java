@@ -2,6 +2,7 @@ package io.keelmq.client.internal.cluster;
 
 import io.grpc.StatusException;
 import io.grpc.StatusRuntimeException;
+import io.keelmq.client.AuthenticationException;
 import io.keelmq.client.DamagedDataException;
 import io.keelmq.client.DiskFullException;
 import io.keelmq.client.FilterConflictException;
@@ -9,6 +10,7 @@ import io.keelmq.client.GroupActiveException;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.MessageTooLargeException;
+import io.keelmq.client.PermissionDeniedException;
 import io.keelmq.client.TopicExistsException;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.UnknownGroupException;
@@ -36,6 +38,9 @@ public final class Failures {
                     ? new DiskFullException(message, unknown)
                     : new UnavailableException(message, unknown, null);
         }
+        if (problem.getCode() == ProblemCode.UNAUTHENTICATED) {
+            return new AuthenticationException(message, unknown);
+        }
         if (unknown) {
             return new KeelException(message, false, true, null);
         }
@@ -46,6 +51,7 @@ public final class Failures {
             case UNKNOWN_GROUP -> new UnknownGroupException(message);
             case GROUP_ACTIVE -> new GroupActiveException(message);
             case FILTER_CONFLICT -> new FilterConflictException(message);
+            case PERMISSION_DENIED -> new PermissionDeniedException(message);
             case DAMAGED -> new DamagedDataException(message);
             case BAD_REQUEST, UNKNOWN_SHARD -> new InvalidRequestException(message);
             default -> new KeelException(message);

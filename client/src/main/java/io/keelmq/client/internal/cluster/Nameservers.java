@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.cluster;
 
+import com.google.protobuf.ByteString;
 import io.grpc.Channel;
 import io.grpc.ClientInterceptors;
 import io.grpc.ManagedChannel;
@@ -7,6 +8,8 @@ import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.AbstractStub;
 import io.keelmq.client.ClosedException;
+import io.keelmq.proto.base.Credentials;
+import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Handshake;
@@ -26,14 +29,16 @@ public final class Nameservers {
     private final List<Address> addresses;
     private final EventLoopGroup loops;
     private volatile String clusterId = "";
+    private volatile Credentials credentials;
     private Address address;
     private int turn;
     private boolean followedHint;
     private @Nullable ManagedChannel channel;
     private boolean closed;
 
-    Nameservers(List<Address> addresses, EventLoopGroup loops) {
+    Nameservers(List<Address> addresses, Credentials credentials, EventLoopGroup loops) {
         this.addresses = addresses;
+        this.credentials = credentials;
         this.loops = loops;
         address = addresses.get(0);
     }
@@ -59,7 +64,7 @@ public final class Nameservers {
                     .usePlaintext()
                     .build();
         }
-        return ClientInterceptors.intercept(channel, Handshake.interceptor(clusterId));
+        return ClientInterceptors.intercept(channel, Handshake.interceptor(hello()));
     }
 
     /** Makes a blocking call, and repeats it through a failover. {@code action} completes "could not ...". */
@@ -75,8 +80,17 @@ public final class Nameservers {
         });
     }
 
-    String clusterId() {
-        return clusterId;
+    /** What this client opens with, at any server. */
+    Hello hello() {
+        return Handshake.hello(clusterId, credentials);
+    }
+
+    String user() {
+        return credentials.getUser();
+    }
+
+    void useTicket(ByteString ticket) {
+        credentials = credentials.toBuilder().setTicket(ticket).build();
     }
 
     void joined(String clusterId) {

@@ -9,6 +9,7 @@ import io.keelmq.proto.control.ClientServiceGrpc;
 import io.keelmq.proto.control.RouteUpdate;
 import io.keelmq.proto.control.WatchRequest;
 import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Permissions;
 import io.keelmq.proto.wire.ProblemException;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
@@ -39,6 +40,8 @@ final class RouteStream {
     private static final int FROZEN_TICKS = 10;
     private static final long LONGEST_PAUSE_MILLIS = 250;
 
+    private static final long PAUSE_AFTER_REFUSAL_MILLIS = 5_000;
+
     private record Waiter(long requestId, CompletableFuture<Void> answered) {}
 
     private final Nameservers nameservers;
@@ -61,6 +64,9 @@ final class RouteStream {
 
     private @Nullable Call call;
     private int failures;
+
+    /** Set while the nameserver refuses this client's login, which no caller should wait out. */
+    private @Nullable Problem refusal;
     /** Each address that could not be reached, with the reason, until any nameserver has answered. */
     private @Nullable Set<String> unreachable = new LinkedHashSet<>();
 
@@ -106,6 +112,10 @@ final class RouteStream {
     private void add(Collection<String> moreTopics, Collection<String> morePrefixes, CompletableFuture<Void> answered) {
         if (closed) {
             answered.completeExceptionally(new ClosedException("the client is closed"));
+            return;
+        }
+        if (refusal != null) {
+            answered.completeExceptionally(Failures.of(refusal));
             return;
         }
         enqueue(
@@ -160,12 +170,17 @@ final class RouteStream {
             LOG.info("Routes now come from the nameserver at {}", nameservers.address());
         }
         from.heard = true;
+        refusal = null;
         from.silentTicks = 0;
         failures = 0;
         unreachable = null;
         lastFailure = "no answer from " + nameservers.address();
         if (!update.getClusterId().isEmpty()) {
             nameservers.joined(update.getClusterId());
+        }
+        if (update.hasGrants()) {
+            nameservers.useTicket(update.getGrants().getTicket());
+            table.permit(new Permissions(nameservers.user(), update.getGrants().getRulesList()));
         }
         update.getCatalog().getTopicsList().forEach(topic -> unconfirmed.remove(topic.getId()));
         table.apply(update);
@@ -180,7 +195,7 @@ final class RouteStream {
         if (requestId < replayId) {
             return;
         }
-        unconfirmed.forEach(table::remove);
+        unconfirmed.forEach(table::removeUnlessHidden);
         unconfirmed.clear();
         connected.complete(null);
         while (!waiters.isEmpty() && waiters.element().requestId() <= requestId) {
@@ -211,6 +226,12 @@ final class RouteStream {
             failFirstConnect(problem);
         } else if (failures == 0) {
             LOG.warn("Lost the nameserver at {}; going on with the known routes", lastFailure);
+        }
+        if (problem.getCode() == ProblemCode.UNAUTHENTICATED) {
+            refusal = problem;
+            waiters.forEach(waiter -> waiter.answered().completeExceptionally(Failures.of(problem)));
+            loop.schedule(this::open, PAUSE_AFTER_REFUSAL_MILLIS, TimeUnit.MILLISECONDS);
+            return;
         }
         nameservers.moveOn(problem);
         long rounds = ++failures / (nameservers.count() + 1);

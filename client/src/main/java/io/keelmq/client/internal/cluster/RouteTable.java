@@ -1,9 +1,12 @@
 package io.keelmq.client.internal.cluster;
 
+import io.keelmq.client.KeelException;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.control.BrokerRoute;
 import io.keelmq.proto.control.RouteUpdate;
 import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.Permissions;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -32,6 +35,7 @@ public final class RouteTable {
     private final Map<Integer, TopicRoute> topicsById = new ConcurrentHashMap<>();
     private final List<Listener> listeners = new CopyOnWriteArrayList<>();
     private volatile long catalogVersion;
+    private volatile Permissions permissions = Permissions.ALL;
 
     public void addListener(Listener listener) {
         listeners.add(listener);
@@ -74,6 +78,14 @@ public final class RouteTable {
         return topicsByName.get(name);
     }
 
+    /** Why the nameserver has not sent a topic that it was asked for. */
+    public KeelException whyNoTopic(String name) {
+        Permissions now = permissions;
+        return now.seesTopic(name)
+                ? Failures.unknownTopic(name)
+                : Failures.of(now.denial("use topic " + Names.quote(name)));
+    }
+
     public @Nullable TopicRoute topic(int id) {
         return topicsById.get(id);
     }
@@ -85,6 +97,18 @@ public final class RouteTable {
     /** At least the version that created any queue in this table. */
     public long catalogVersion() {
         return catalogVersion;
+    }
+
+    void permit(Permissions granted) {
+        permissions = granted;
+    }
+
+    /** For a topic that a new stream has not sent again. One that is merely hidden stays, and its brokers say so. */
+    void removeUnlessHidden(int topicId) {
+        TopicRoute topic = topicsById.get(topicId);
+        if (topic != null && permissions.seesTopic(topic.name())) {
+            remove(topicId);
+        }
     }
 
     void apply(RouteUpdate update) {

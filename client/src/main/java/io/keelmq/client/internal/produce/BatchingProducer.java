@@ -171,7 +171,7 @@ public final class BatchingProducer implements Producer {
             if (topic != null) {
                 lookup.waiting.forEach(waiting -> resume(topic, waiting));
             } else {
-                KeelException cause = failure == null ? Failures.unknownTopic(name) : Failures.of(failure);
+                KeelException cause = failure == null ? cluster.routes().whyNoTopic(name) : Failures.of(failure);
                 lookup.waiting.forEach(waiting -> fail(waiting, cause));
             }
         } finally {

@@ -10,6 +10,7 @@ import io.keelmq.proto.wire.ProblemException;
 import io.netty.channel.EventLoop;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,6 +27,7 @@ final class MasterLink {
     private final String shard;
     private final EventLoop loop;
     private final Runnable onUsable;
+    private final Consumer<Problem> onLoginRefused;
     private @Nullable BrokerConnection connection;
     private String address = "";
     private @Nullable Future<?> pause;
@@ -33,11 +35,12 @@ final class MasterLink {
     private int failures;
     private volatile boolean healthy;
 
-    MasterLink(Cluster cluster, String shard, EventLoop loop, Runnable onUsable) {
+    MasterLink(Cluster cluster, String shard, EventLoop loop, Runnable onUsable, Consumer<Problem> onLoginRefused) {
         this.cluster = cluster;
         this.shard = shard;
         this.loop = loop;
         this.onUsable = onUsable;
+        this.onLoginRefused = onLoginRefused;
         healthy = cluster.routes().master(shard) != null;
     }
 
@@ -130,7 +133,11 @@ final class MasterLink {
             if (failure == null) {
                 onUsable.run();
             } else {
-                failed(Failures.problemOf(failure));
+                Problem problem = Failures.problemOf(failure);
+                failed(problem);
+                if (problem.getCode() == ProblemCode.UNAUTHENTICATED) {
+                    onLoginRefused.accept(problem);
+                }
             }
         });
     }

@@ -19,6 +19,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +66,8 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
         this.callbacks = callbacks;
         this.compressor = compressor;
         loop = cluster.nextLoop();
-        link = new MasterLink(cluster, shard, loop, this::pump);
+        link = new MasterLink(
+                cluster, shard, loop, this::pump, refusal -> failOlderThan(System.nanoTime(), () -> refusal));
         sequencer = new Sequencer<>(newProducerId, this);
         retries = cluster.meters().counter("send.retries");
         tickNanos = Math.min(LONGEST_TICK_NANOS, config.sendTimeout().toNanos() / 4);
@@ -205,7 +207,7 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
         ticking = false;
         long now = System.nanoTime();
         outbox.closeIfOlder(now - tickNanos);
-        failOlderThan(now - config.sendTimeout().toNanos());
+        failOlderThan(now - config.sendTimeout().toNanos(), this::timedOut);
         if (isIdle()) {
             link.forgetFailures();
         }
@@ -213,23 +215,23 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
     }
 
     /** Oldest first, and none before all that are ahead of it. */
-    private void failOlderThan(long nanos) {
+    private void failOlderThan(long nanos, Supplier<Problem> cause) {
         PendingRequest oldest = sequencer.oldest();
         if (oldest != null) {
             if (oldest.createdNanos - nanos >= 0) {
                 return;
             }
-            sequencer.giveUp(timedOut());
+            sequencer.giveUp(cause.get());
         }
         if (staged != null) {
             if (!staged.sealed().isDone() || staged.request().createdNanos - nanos >= 0) {
                 return;
             }
-            failed(staged.request(), timedOut());
+            failed(staged.request(), cause.get());
             staged = null;
         }
         for (PendingRequest late = outbox.takeIfOlder(nanos); late != null; late = outbox.takeIfOlder(nanos)) {
-            failed(late, timedOut());
+            failed(late, cause.get());
         }
     }
 

@@ -4,6 +4,7 @@ import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.Tags;
@@ -156,7 +157,12 @@ final class Link implements BrokerConnection.Listener {
 
     @Override
     public void onClose(Problem cause) {
-        if (!closed) {
+        if (closed) {
+            return;
+        }
+        if (cause.getCode() == ProblemCode.UNAUTHENTICATED) {
+            feed.refused(this, cause);
+        } else {
             feed.lost(this, cause.getMessage());
         }
     }

@@ -2,6 +2,8 @@ package io.keelmq.client.internal.read;
 
 import io.keelmq.client.DamagedDataException;
 import io.keelmq.client.Gap;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.PermissionDeniedException;
 import io.keelmq.client.ReplicaPolicy;
 import io.keelmq.client.ReplicaSwitch;
 import io.keelmq.client.internal.cluster.Failures;
@@ -139,6 +141,12 @@ final class ShardFeed {
         orphans.forEach(cursor -> retry(cursor, RETRY_NANOS));
     }
 
+    /** Every replica would say the same of this login. */
+    void refused(Link link, Problem problem) {
+        links.remove(link.broker.getName());
+        link.close().forEach(cursor -> fail(cursor, Failures.of(problem)));
+    }
+
     void subscribed(Link link, List<Cursor> cursors) {
         List<Cursor> served =
                 cursors.stream().filter(cursor -> !cursor.choice().probe()).toList();
@@ -147,10 +155,7 @@ final class ShardFeed {
 
     void subscribeFailed(Link link, List<Cursor> cursors, Problem problem) {
         if (link.toMaster && !problem.getRetriable()) {
-            for (Cursor cursor : cursors) {
-                fetcher.fail(cursor.lane, Failures.of(problem));
-                retry(cursor, SLOW_RETRY_NANOS);
-            }
+            cursors.forEach(cursor -> fail(cursor, Failures.of(problem)));
         } else {
             LOG.debug("Broker {} refused to subscribe: {}", link.broker.getName(), problem.getMessage());
             cursors.forEach(cursor -> notHere(link, cursor));
@@ -170,6 +175,7 @@ final class ShardFeed {
             case EXPIRED -> gap(link, cursor, Gap.Reason.EXPIRED, stop.getOffsets(index));
             case TRUNCATED -> gap(link, cursor, Gap.Reason.TRUNCATED, stop.getOffsets(index));
             case DAMAGED -> damaged(link, cursor, "broker " + link.broker.getName() + " says: " + stop.getMessage());
+            case DENIED -> fail(cursor, new PermissionDeniedException(stop.getMessage()));
             // The routes, or the group, will close the lane.
             case TOPIC_DELETED -> retry(cursor, SLOW_RETRY_NANOS);
             case NOT_HERE, UNRECOGNIZED -> notHere(link, cursor);
@@ -188,6 +194,12 @@ final class ShardFeed {
         chooser.startOver(cursor.history);
         warn("no slave has " + cursor.lane.queue() + " at offset " + cursor.offset + ", and the policy is SLAVE_ONLY");
         retry(cursor, ReplicaChooser.PROBE_NANOS);
+    }
+
+    /** Tells the application. If it reads on, the queue resumes once an operator has removed the cause. */
+    private void fail(Cursor cursor, KeelException failure) {
+        fetcher.fail(cursor.lane, failure);
+        retry(cursor, SLOW_RETRY_NANOS);
     }
 
     private void notHere(Link link, Cursor cursor) {

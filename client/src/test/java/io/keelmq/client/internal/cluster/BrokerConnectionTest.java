@@ -8,6 +8,7 @@ import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.data.Welcome;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.Transport;
 import io.netty.channel.EventLoopGroup;
 import java.io.DataInputStream;
@@ -38,7 +39,7 @@ class BrokerConnectionTest implements BrokerConnection.Listener {
     void connect() throws IOException {
         try (ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             connection = new BrokerConnection(new Address("localhost", port.getLocalPort()), loops.next(), this);
-            connection.open(Runnable::run, "cluster", Duration.ofMinutes(1));
+            connection.open(Runnable::run, Handshake.hello("cluster"), Duration.ofMinutes(1));
             broker = port.accept();
         }
         Request hello = read();

@@ -5,8 +5,11 @@ import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.KeelClient;
 import io.keelmq.nameserver.Nameserver;
 import io.keelmq.nameserver.zookeeper.EmbeddedZooKeeper;
+import io.keelmq.proto.auth.AuthSettings;
+import io.keelmq.proto.auth.Login;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Files;
@@ -61,7 +64,7 @@ public final class LocalCluster implements AutoCloseable {
         return Objects.requireNonNull(nameserver).address().toString();
     }
 
-    /** A client that the cluster closes. */
+    /** A client that the cluster closes. If the brokers were given a cluster secret, it is the administrator's. */
     public KeelClient client() {
         return Objects.requireNonNull(client);
     }
@@ -159,13 +162,18 @@ public final class LocalCluster implements AutoCloseable {
         zookeeper = EmbeddedZooKeeper.start(
                 Settings.of(Map.of("dir", plan.directory.resolve("zookeeper").toString(), "listen", ANY_PORT)));
         watch(zookeeper.stopped());
+        ClusterSecret secret = AuthSettings.clusterSecret(plan.brokerSettings);
         nameserver = Nameserver.start(plan.nameserverSettings
+                .with(plan.brokerSettings.only(AuthSettings.ALL))
                 .with("zookeeper", zookeeper.address().toString())
                 .with("listen", "127.0.0.1:" + plan.port)
                 .with("http.listen", ANY_PORT));
         watch(nameserver.stopped());
-        client =
-                KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE).connect();
+        KeelClient.Builder connection = KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE);
+        if (secret.isSet()) {
+            connection.credentials(Login.ADMIN, secret.reveal());
+        }
+        client = connection.connect();
         for (int shard = 1; shard <= plan.shards; shard++) {
             for (int i = 0; i < plan.replicas + plan.readOnlySlaves; i++) {
                 String name = "s" + shard + "-" + (char) ('a' + i);

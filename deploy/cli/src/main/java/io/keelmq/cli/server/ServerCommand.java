@@ -34,7 +34,7 @@ abstract class ServerCommand implements Callable<Integer> {
     @Spec
     final void addFlags(CommandSpec command) {
         for (Setting<?> setting : known) {
-            if (!setting.key().contains(".")) {
+            if (!setting.key().contains(".") && !setting.isSecret()) {
                 OptionSpec flag = flagFor(setting);
                 flags.put(setting.key(), flag);
                 command.addOption(flag);

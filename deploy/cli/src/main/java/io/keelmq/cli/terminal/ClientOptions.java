@@ -2,7 +2,9 @@ package io.keelmq.cli.terminal;
 
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.Producer;
+import java.nio.file.Path;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options of every command that talks to a cluster. */
@@ -19,8 +21,24 @@ public final class ClientOptions {
             description = "How long to keep trying, as through a failover. Default: 30s.")
     private Duration timeout = Duration.ofSeconds(30);
 
+    @Option(names = "--user", paramLabel = "NAME", description = "Who to log in as. Default: $KEELMQ_USER.")
+    private @Nullable String user = Secrets.variable("KEELMQ_USER");
+
+    @Option(
+            names = "--secret-file",
+            paramLabel = "FILE",
+            description = "The user's secret. Default: $KEELMQ_SECRET_FILE, else the text of $KEELMQ_SECRET.")
+    private @Nullable Path secretFile =
+            Secrets.variable("KEELMQ_SECRET_FILE") instanceof String file ? Path.of(file) : null;
+
     public KeelClient connect() {
-        return KeelClient.builder(nameservers).requestTimeout(timeout).connect();
+        KeelClient.Builder builder = KeelClient.builder(nameservers).requestTimeout(timeout);
+        if (user != null) {
+            builder.credentials(user, Secrets.read(secretFile, "--secret-file", "KEELMQ_SECRET"));
+        } else if (secretFile != null) {
+            throw new CommandException("there is a secret but no user; give --user NAME, or set KEELMQ_USER");
+        }
+        return builder.connect();
     }
 
     public Producer.Builder producer(KeelClient keel) {

@@ -25,6 +25,11 @@ public record Setting<T>(
         return new Setting<>(key, "text", defaultText, description, text -> text);
     }
 
+    /** Only the environment gives one, since command lines are public and configuration files get passed around. */
+    public static Setting<String> secret(String key, String description) {
+        return new Setting<>(key, "secret", null, description, text -> text);
+    }
+
     public static Setting<Path> path(String key, @Nullable String defaultText, String description) {
         return new Setting<>(key, "path", defaultText, description, Path::of);
     }
@@ -78,6 +83,10 @@ public record Setting<T>(
             }
             return value;
         });
+    }
+
+    public boolean isSecret() {
+        return type.equals("secret");
     }
 
     /** {@code store.hot-window} is {@code KEELMQ_STORE_HOT_WINDOW}. */

@@ -38,6 +38,10 @@ public final class Settings {
             values.putAll(SettingsFile.read(file));
         }
         for (Setting<?> setting : known) {
+            if (setting.isSecret() && (values.containsKey(setting.key()) || commandLine.containsKey(setting.key()))) {
+                throw new ConfigException("'" + setting.key() + "' is a secret; give it as "
+                        + setting.environmentVariable() + ", or name its file in '" + setting.key() + "-file'");
+            }
             String text = environment.get(setting.environmentVariable());
             if (text != null && !text.isBlank()) {
                 values.put(setting.key(), new Given(text.strip(), setting.environmentVariable() + ": "));
@@ -53,6 +57,12 @@ public final class Settings {
     public Settings with(Map<String, String> overrides) {
         Map<String, Given> merged = new LinkedHashMap<>(values);
         overrides.forEach((key, text) -> merged.put(key.strip(), new Given(text.strip(), "")));
+        return new Settings(merged);
+    }
+
+    public Settings with(Settings overrides) {
+        Map<String, Given> merged = new LinkedHashMap<>(values);
+        merged.putAll(overrides.values);
         return new Settings(merged);
     }
 

@@ -4,6 +4,7 @@ import io.grpc.ClientInterceptor;
 import io.grpc.Metadata;
 import io.grpc.protobuf.ProtoUtils;
 import io.grpc.stub.MetadataUtils;
+import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.base.ProblemCode;
 import java.time.Duration;
@@ -28,10 +29,18 @@ public final class Handshake {
                 .build();
     }
 
-    /** Adds the hello to each call of a gRPC stub. */
+    public static Hello hello(String clusterId, Credentials credentials) {
+        return hello(clusterId).toBuilder().setCredentials(credentials).build();
+    }
+
     public static ClientInterceptor interceptor(String clusterId) {
+        return interceptor(hello(clusterId));
+    }
+
+    /** Adds the hello to each call of a gRPC stub. */
+    public static ClientInterceptor interceptor(Hello hello) {
         Metadata headers = new Metadata();
-        headers.put(GRPC_HEADER, hello(clusterId));
+        headers.put(GRPC_HEADER, hello);
         return MetadataUtils.newAttachHeadersInterceptor(headers);
     }
 

@@ -8,6 +8,7 @@ public final class Names {
 
     private static final int MAX_TOPIC_LENGTH = 249;
     private static final int MAX_OTHER_LENGTH = 200;
+    private static final int MAX_USER_LENGTH = 64;
     private static final int MAX_QUOTED_LENGTH = 80;
     private static final Pattern CHARACTERS = Pattern.compile("[A-Za-z0-9._-]+");
 
@@ -27,6 +28,10 @@ public final class Names {
 
     public static String broker(String name) {
         return check("broker", name, MAX_OTHER_LENGTH);
+    }
+
+    public static String user(String name) {
+        return check("user", name, MAX_USER_LENGTH);
     }
 
     public static String deadLetterTopic(String group) {

@@ -1,0 +1,44 @@
+package io.keelmq.client;
+
+import static java.util.Objects.requireNonNull;
+
+/**
+ * Leave to do one thing with every topic, or every group, whose name starts with a prefix.
+ *
+ * @param prefix empty for all names, and for the cluster
+ */
+public record Permission(Action action, Resource resource, String prefix) {
+    /** None includes another. Only topics are produced to, and the cluster is only administered. */
+    public enum Action {
+        PRODUCE,
+        CONSUME,
+        ADMINISTER
+    }
+
+    /** What a permission is about. */
+    public enum Resource {
+        TOPIC,
+        GROUP,
+        CLUSTER
+    }
+
+    public Permission {
+        requireNonNull(action, "action");
+        requireNonNull(resource, "resource");
+        requireNonNull(prefix, "prefix");
+    }
+
+    public static Permission topics(Action action, String prefix) {
+        return new Permission(action, Resource.TOPIC, prefix);
+    }
+
+    /** It covers the groups' dead-letter topics too. */
+    public static Permission groups(Action action, String prefix) {
+        return new Permission(action, Resource.GROUP, prefix);
+    }
+
+    /** Everything, users and elections included. */
+    public static Permission cluster() {
+        return new Permission(Action.ADMINISTER, Resource.CLUSTER, "");
+    }
+}

@@ -1,0 +1,106 @@
+package io.keelmq.client.internal.admin;
+
+import io.keelmq.client.Permission;
+import io.keelmq.client.UserInfo;
+import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.proto.access.Quota;
+import io.keelmq.proto.access.Rule;
+import io.keelmq.proto.access.User;
+import io.keelmq.proto.access.UserChange;
+import io.keelmq.proto.access.UserList;
+import io.keelmq.proto.control.ClientServiceGrpc;
+import io.keelmq.proto.control.ClientServiceGrpc.ClientServiceBlockingStub;
+import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.SecretHashes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Users and their permissions. A new secret is hashed here, so only its hash travels. */
+final class Users {
+    private final Cluster cluster;
+
+    Users(Cluster cluster) {
+        this.cluster = cluster;
+    }
+
+    void create(String user, @Nullable String secret) {
+        UserChange.Creation.Builder creation = UserChange.Creation.newBuilder();
+        if (secret != null) {
+            creation.setSecret(SecretHashes.of(secret));
+        }
+        change(user, UserChange.newBuilder().setCreate(creation));
+    }
+
+    void changeSecret(String user, String secret) {
+        change(user, UserChange.newBuilder().setSecret(SecretHashes.of(secret)));
+    }
+
+    void delete(String user) {
+        change(user, UserChange.newBuilder().setDelete(UserChange.Deletion.getDefaultInstance()));
+    }
+
+    void grant(String user, Permission permission) {
+        change(user, UserChange.newBuilder().setGrant(rule(permission)));
+    }
+
+    void revoke(String user, Permission permission) {
+        change(user, UserChange.newBuilder().setRevoke(rule(permission)));
+    }
+
+    void setQuota(String user, long produce, long consume) {
+        change(
+                user,
+                UserChange.newBuilder()
+                        .setQuota(Quota.newBuilder().setProduce(produce).setConsume(consume)));
+    }
+
+    List<UserInfo> list() {
+        List<UserInfo> users = new ArrayList<>();
+        UserList page;
+        do {
+            ListRequest request = ListRequest.newBuilder()
+                    .setAfter(users.isEmpty() ? "" : users.get(users.size() - 1).name())
+                    .build();
+            page = call("list users", stub -> stub.listUsers(request));
+            page.getUsersList().forEach(user -> users.add(info(user)));
+        } while (page.getMore());
+        return users;
+    }
+
+    private void change(String user, UserChange.Builder change) {
+        UserChange request = change.setName(Names.user(user)).build();
+        call("change user '" + user + "'", stub -> stub.changeUser(request));
+    }
+
+    private static Rule rule(Permission permission) {
+        return Rule.newBuilder()
+                .setAction(Rule.Action.valueOf(permission.action().name()))
+                .setResource(Rule.Resource.valueOf(permission.resource().name()))
+                .setPrefix(permission.prefix())
+                .build();
+    }
+
+    private static UserInfo info(User user) {
+        List<Permission> permissions = user.getRulesList().stream()
+                .map(rule -> new Permission(
+                        Permission.Action.valueOf(rule.getAction().name()),
+                        Permission.Resource.valueOf(rule.getResource().name()),
+                        rule.getPrefix()))
+                .toList();
+        return new UserInfo(
+                user.getName(),
+                !user.hasSecret(),
+                permissions,
+                user.getQuota().getProduce(),
+                user.getQuota().getConsume());
+    }
+
+    private <T> T call(String action, Function<ClientServiceBlockingStub, T> call) {
+        return cluster.nameservers()
+                .call(action, Deadline.after(cluster.requestTimeout()), ClientServiceGrpc::newBlockingStub, call);
+    }
+}

@@ -1,0 +1,112 @@
+package io.keelmq.nameserver.access;
+
+import io.keelmq.proto.access.Quota;
+import io.keelmq.proto.access.Rule;
+import io.keelmq.proto.access.Rule.Action;
+import io.keelmq.proto.access.Rule.Resource;
+import io.keelmq.proto.access.User;
+import io.keelmq.proto.access.UserChange;
+import io.keelmq.proto.auth.Login;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.SecretHashes;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What a change makes of a user. A bad one throws {@link IllegalArgumentException}. */
+final class UserChanges {
+    private static final int MAX_RULES = 200;
+
+    private UserChanges() {}
+
+    /** Null, before or after, is no user. */
+    static @Nullable User apply(UserChange change, @Nullable User before) {
+        if (change.getName().equals(Login.ADMIN)) {
+            throw new IllegalArgumentException(
+                    "'" + Login.ADMIN + "' is built in, and its secret is the cluster's; choose another name");
+        }
+        if (change.hasCreate()) {
+            return create(change, before);
+        }
+        if (before == null) {
+            throw new IllegalArgumentException(
+                    "there is no user " + Names.quote(change.getName()) + "; 'keelmq user list' shows those there are");
+        }
+        return switch (change.getKindCase()) {
+            case DELETE -> null;
+            case SECRET ->
+                before.toBuilder()
+                        .setSecret(SecretHashes.check(change.getSecret()))
+                        .build();
+            case GRANT -> grant(before, checked(change.getGrant()));
+            case REVOKE -> revoke(before, change.getRevoke());
+            case QUOTA ->
+                before.toBuilder().setQuota(checked(change.getQuota())).build();
+            case CREATE, KIND_NOT_SET ->
+                throw new IllegalArgumentException("this nameserver does not know that change to a user; upgrade it");
+        };
+    }
+
+    /** A repeat after a lost reply has the same salt, and succeeds. */
+    private static User create(UserChange change, @Nullable User before) {
+        User.Builder created = User.newBuilder().setName(change.getName());
+        if (change.getCreate().hasSecret()) {
+            created.setSecret(SecretHashes.check(change.getCreate().getSecret()));
+        }
+        if (before != null && !before.equals(created.build())) {
+            throw new IllegalArgumentException("user " + Names.quote(change.getName())
+                    + " exists already; change its secret, or choose another name");
+        }
+        return created.build();
+    }
+
+    private static User grant(User user, Rule rule) {
+        if (user.getRulesList().contains(rule)) {
+            return user;
+        }
+        if (user.getRulesCount() >= MAX_RULES) {
+            throw new IllegalArgumentException("user " + Names.quote(user.getName()) + " has " + MAX_RULES
+                    + " permissions, which is the most; use shorter prefixes");
+        }
+        return user.toBuilder().addRules(rule).build();
+    }
+
+    /** Succeeding for a rule that is not there would pass a mistyped revocation off as done. */
+    private static User revoke(User user, Rule rule) {
+        int index = user.getRulesList().indexOf(rule);
+        if (index < 0) {
+            throw new IllegalArgumentException("user " + Names.quote(user.getName())
+                    + " has no such permission; revoke one just as 'keelmq acl list' shows it");
+        }
+        return user.toBuilder().removeRules(index).build();
+    }
+
+    private static Rule checked(Rule rule) {
+        Action action = rule.getAction();
+        boolean meaningful = switch (rule.getResource()) {
+            case TOPIC -> action == Action.PRODUCE || action == Action.CONSUME || action == Action.ADMINISTER;
+            case GROUP -> action == Action.CONSUME || action == Action.ADMINISTER;
+            case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
+            case NO_RESOURCE, UNRECOGNIZED -> false;
+        };
+        if (!meaningful) {
+            throw new IllegalArgumentException(
+                    "there is no such permission; topics take produce, consume and administer, groups the last two, and the cluster administer");
+        }
+        if (!Set.of("", ".", "..").contains(rule.getPrefix())) {
+            var _ = rule.getResource() == Resource.TOPIC
+                    ? Names.topic(rule.getPrefix())
+                    : Names.group(rule.getPrefix());
+        }
+        return rule;
+    }
+
+    private static Quota checked(Quota quota) {
+        if (quota.getProduce() < 0 || quota.getConsume() < 0) {
+            throw new IllegalArgumentException("a quota cannot be negative; give 0 for no limit");
+        }
+        return Quota.newBuilder()
+                .setProduce(quota.getProduce())
+                .setConsume(quota.getConsume())
+                .build();
+    }
+}

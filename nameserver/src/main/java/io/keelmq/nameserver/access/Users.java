@@ -1,0 +1,86 @@
+package io.keelmq.nameserver.access;
+
+import io.keelmq.nameserver.stream.PageBudget;
+import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.access.SecretHash;
+import io.keelmq.proto.access.User;
+import io.keelmq.proto.access.UserChange;
+import io.keelmq.proto.access.UserList;
+import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.wire.Names;
+import java.util.Set;
+import java.util.concurrent.ConcurrentNavigableMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import org.jspecify.annotations.Nullable;
+
+/** Every user, each in a znode with its rules. A change is in ZooKeeper before it is visible here. */
+public final class Users {
+    private static final String PATH = "/users";
+
+    /** Their names must fit one answer from ZooKeeper. */
+    private static final int MAX_USERS = 10_000;
+
+    private final FencedStore store;
+    private final ConcurrentNavigableMap<String, User> users = new ConcurrentSkipListMap<>();
+
+    public Users(FencedStore store) {
+        this.store = store;
+        if (!store.exists(PATH)) {
+            store.transaction().createFolder(PATH).commit();
+        }
+        users.putAll(store.readChildren(PATH, User.parser()));
+    }
+
+    /** From any thread. */
+    public @Nullable User find(String name) {
+        return users.get(name);
+    }
+
+    /** An administrator of the cluster sees everyone, and others themselves. Nobody sees a hash. */
+    public UserList list(ListRequest request, Caller caller) {
+        boolean everyone = caller.permissions().administersCluster();
+        UserList.Builder page = UserList.newBuilder();
+        PageBudget budget = new PageBudget();
+        for (User user : users.tailMap(request.getAfter(), false).values()) {
+            if (budget.isSpent()) {
+                return page.setMore(true).build();
+            }
+            if (user.getName().startsWith(request.getPrefix())
+                    && (everyone || user.getName().equals(caller.user()))) {
+                page.addUsers(
+                        user.hasSecret()
+                                ? user.toBuilder()
+                                        .setSecret(SecretHash.getDefaultInstance())
+                                        .build()
+                                : user);
+                budget.spend(user);
+            }
+        }
+        return page.build();
+    }
+
+    public void change(UserChange change) {
+        String name = Names.user(change.getName());
+        String path = PATH + "/" + name;
+        User before = users.get(name);
+        User after = UserChanges.apply(change, before);
+        if (after == null) {
+            store.transaction().delete(path).commit();
+            users.remove(name);
+            return;
+        }
+        if (before != null) {
+            store.transaction().update(path, after).commit();
+        } else if (users.size() < MAX_USERS) {
+            store.transaction().create(path, after).commit();
+        } else {
+            throw new IllegalArgumentException(
+                    "the cluster has " + MAX_USERS + " users, which is the most; delete one");
+        }
+        users.put(name, after);
+    }
+
+    Set<String> names() {
+        return users.keySet();
+    }
+}

@@ -1,0 +1,63 @@
+package io.keelmq.proto.auth;
+
+import io.keelmq.proto.config.ConfigException;
+import io.keelmq.proto.config.Setting;
+import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ClusterSecret;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** The settings that turn authentication on, and the rule that a server without it stays on loopback. */
+public final class AuthSettings {
+    public static final Setting<Path> SECRET_FILE = Setting.path(
+            "cluster-secret-file",
+            null,
+            "A file with the secret that the cluster's servers share, which turns authentication on.");
+    public static final Setting<String> SECRET =
+            Setting.secret("cluster-secret", "That secret itself, from the environment only.");
+    public static final Setting<Boolean> INSECURE =
+            Setting.flag("insecure", "false", "Whether to listen off loopback even without authentication.");
+    public static final List<Setting<?>> ALL = List.of(SECRET_FILE, SECRET, INSECURE);
+
+    private AuthSettings() {}
+
+    public static ClusterSecret clusterSecret(Settings settings) {
+        Optional<Path> file = settings.find(SECRET_FILE);
+        Optional<String> text = settings.find(SECRET);
+        if (file.isPresent() && text.isPresent()) {
+            throw new ConfigException(
+                    "both '" + SECRET_FILE.key() + "' and " + SECRET.environmentVariable() + " are set; keep one");
+        }
+        try {
+            return file.map(SecretFile::read)
+                    .or(() -> text.map(it -> it.lines().map(String::strip).toList()))
+                    .map(ClusterSecret::of)
+                    .orElse(ClusterSecret.NONE);
+        } catch (IllegalArgumentException e) {
+            throw new ConfigException(
+                    file.map(Path::toString).orElse(SECRET.environmentVariable()) + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** Call it before binding. Addresses that are left out follow {@code listen}, and so need no check. */
+    public static void checkExposure(Settings settings, List<Setting<Address>> listeners) throws UnknownHostException {
+        if (settings.get(INSECURE) || clusterSecret(settings).isSet()) {
+            return;
+        }
+        for (Setting<Address> listener : listeners) {
+            Address address = settings.find(listener).orElse(null);
+            if (address != null && !isLoopback(address)) {
+                throw new ConfigException(listener.key() + ": " + address
+                        + " is open to the network, and there is no authentication; give --" + SECRET_FILE.key()
+                        + ", or --insecure to let everyone in");
+            }
+        }
+    }
+
+    public static boolean isLoopback(Address address) throws UnknownHostException {
+        return address.resolve().getAddress().isLoopbackAddress();
+    }
+}
