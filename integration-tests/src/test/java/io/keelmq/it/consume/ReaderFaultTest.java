@@ -22,6 +22,7 @@ import io.keelmq.client.Start;
 import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Meters;
+import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.BatchWriter;
 import io.keelmq.proto.batch.Codec;
@@ -182,7 +183,8 @@ class ReaderFaultTest {
 
     /** What a faulty producer would send: a good checksum over bytes that are no Zstandard frame. */
     private static void sendUndecodable(String nameserver, String topic) {
-        try (Cluster raw = Cluster.connect(Address.parseList(nameserver), PATIENCE, PATIENCE, Meters.NONE)) {
+        try (Cluster raw = Cluster.connect(
+                Address.parseList(nameserver), Credentials.getDefaultInstance(), PATIENCE, PATIENCE, Meters.NONE)) {
             BatchWriter writer = new BatchWriter();
             writer.begin(raw.topic(topic).queueId(0));
             writer.append(0, null, null, Map.of(), new byte[1_000]);
