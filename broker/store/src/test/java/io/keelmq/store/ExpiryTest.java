@@ -2,6 +2,7 @@ package io.keelmq.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.store.index.BatchList;
@@ -225,8 +226,8 @@ class ExpiryTest {
             for (int topic = 0; topic < 40_000; topic++) {
                 rig.store.append(Ledger.add(topic, 1));
             }
-            Rig.waitFor(
-                    () -> rig.dir.resolve("spare").toFile().list() instanceof String[] spares && spares.length >= 8);
+            await().atMost(Duration.ofMinutes(1))
+                    .until(() -> rig.files("spare", "").size() >= 8);
             rig.flush();
             full.set(true);
             rig.settle(true);
