@@ -98,6 +98,29 @@ class MasterTest implements ReplicationListener {
     }
 
     @Test
+    void aSlaveOfAnotherEpochIsRefused() {
+        replication.onShardState(state(2, A, B).setEpoch(2).build());
+        RecordedLink late = new RecordedLink();
+        follow(late, B);
+
+        assertThat(late.sent.getLast().getRefusal().getCode()).isEqualTo(ProblemCode.NOT_MASTER);
+    }
+
+    @Test
+    void aSlaveJoinsOnlyOnceItHoldsAWholeCheckpoint() {
+        link.lastAck = Ack.newBuilder().setEnd(log.end).setFlushed(log.end).build();
+        repeatAck();
+        replication.onShardState(state(2, A).build());
+        pass(1_000, true);
+        assertThat(toNameserver).isEmpty();
+
+        acknowledge(log.end, log.end);
+        pass(Replication.TICK_MILLIS, true);
+
+        assertThat(toNameserver.getFirst().getProposal().getInSyncList()).containsExactly(A, B);
+    }
+
+    @Test
     void aLostSlaveIsWaitedForUntilTheNameserverAnswers() {
         append(100, false);
         acknowledge(log.end, 0);

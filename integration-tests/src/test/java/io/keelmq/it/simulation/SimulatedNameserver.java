@@ -60,6 +60,10 @@ final class SimulatedNameserver implements Network.Receiver {
                 socket.write(HeartbeatEcho.getDefaultInstance());
             } else if (update.hasProposal()) {
                 election.propose(member, update.getProposal());
+                maybeRepeatLate(() -> {
+                    election.propose(member, update.getProposal());
+                    publish();
+                });
             } else {
                 election.resign(member, update.getResignation());
             }
@@ -104,7 +108,15 @@ final class SimulatedNameserver implements Network.Receiver {
             stored = next;
             world.invariants.onStored(before, next);
             newestStreams.values().forEach(socket -> socket.write(next));
+            maybeRepeatLate(() -> newestStreams.values().forEach(socket -> socket.write(next)));
             world.faults.onStateChange();
+        }
+    }
+
+    /** As a message would be that was held up in an abandoned stream, or in a deposed nameserver. */
+    private void maybeRepeatLate(Runnable delivery) {
+        if (world.timeline.chance(0.1)) {
+            run.after(world.timeline.between(0, Faults.LONGEST_MILLIS), delivery);
         }
     }
 
