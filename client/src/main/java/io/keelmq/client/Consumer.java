@@ -69,7 +69,8 @@ public interface Consumer extends AutoCloseable {
         Builder handlerTimeout(Duration timeout);
 
         /**
-         * Joins the group, and returns once this member has claimed its first share of the queues.
+         * Joins the group, and returns once this member has claimed its first share of the queues. Those of a shard
+         * that has no master follow when it has one, unless {@link #until} is set: then this waits for them too.
          *
          * @throws UnknownTopicException if a topic does not exist
          * @throws FilterConflictException if the group has another tag filter

@@ -26,7 +26,8 @@ public interface Reader extends MessageSource {
 
         /**
          * Starts reading. Start and end are fixed by the time this returns, so a reader from {@link Start#latest()}
-         * sees all that is sent afterwards.
+         * sees all that is sent afterwards. Unless {@link #until} is set, a shard that has no master is not waited
+         * for: its queues appear in {@link #positions} when it has one.
          *
          * @throws UnknownTopicException if a topic does not exist
          * @throws UnavailableException if a shard's master cannot be asked in time

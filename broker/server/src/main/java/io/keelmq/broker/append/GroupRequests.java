@@ -65,7 +65,7 @@ final class GroupRequests {
                 }
             }
             if (claim.getStart().getKind() == StartPoint.Kind.LATEST) {
-                fixLatest(groupId, taken);
+                fixLatest(groupId, taken, claim.getStart());
             }
             append(groupId, taken);
             StartOffsets offsets = new StartOffsets(groups, groupId, claim.getQueuesList(), claim.getStart(), fenced);
@@ -74,14 +74,14 @@ final class GroupRequests {
     }
 
     /** One position serves a topic's every queue, so one that is claimed late misses nothing. */
-    private void fixLatest(long groupId, List<QueueProgress> taken) {
+    private void fixLatest(long groupId, List<QueueProgress> taken, StartPoint latest) {
         int[] newTopics = taken.stream()
                 .mapToInt(queue -> QueueId.topicId(queue.queueId()))
                 .distinct()
                 .filter(topicId -> groups.startPosition(groupId, topicId) == Groups.NONE)
                 .toArray();
         if (newTopics.length > 0) {
-            store.append(GroupRecords.start(groupId, newTopics, store.commitPosition()));
+            store.append(GroupRecords.start(groupId, newTopics, reads.latestPosition(latest)));
         }
     }
 

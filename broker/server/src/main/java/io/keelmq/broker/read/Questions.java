@@ -60,13 +60,18 @@ final class Questions {
     CompletableFuture<Long> positionOf(StartPoint start) {
         return switch (start.getKind()) {
             case EARLIEST -> CompletableFuture.completedFuture(store.startPosition());
-            case LATEST -> CompletableFuture.completedFuture(store.commitPosition());
+            case LATEST -> CompletableFuture.completedFuture(latestPosition(start));
             case TIME -> pool.submit(() -> store.positionAtTimeCold(start.getTimeMillis()));
             case UNRECOGNIZED ->
                 CompletableFuture.failedFuture(ProblemException.permanent(
                         ProblemCode.BAD_REQUEST,
                         "this broker does not know start point " + start.getKindValue() + "; upgrade it"));
         };
+    }
+
+    long latestPosition(StartPoint latest) {
+        int epoch = latest.getAskedInEpoch();
+        return epoch == 0 ? store.commitPosition() : Math.min(store.commitPosition(), context.epochEnd(epoch));
     }
 
     CompletableFuture<long[]> offsetsAt(long[] queues, long position) {
@@ -82,10 +87,11 @@ final class Questions {
         checkQueueCount(request.getQueuesCount());
         checkMaster();
         long[] queues = request.getQueuesList().stream().mapToLong(q -> q).toArray();
-        CompletableFuture<long[]> offsets = request.getStart().getKind() == StartPoint.Kind.LATEST
+        StartPoint start = request.getStart();
+        CompletableFuture<long[]> offsets = start.getKind() == StartPoint.Kind.LATEST && start.getAskedInEpoch() == 0
                 ? CompletableFuture.completedFuture(
                         Arrays.stream(queues).map(store::endOffset).toArray())
-                : positionOf(request.getStart()).thenCompose(position -> offsetsAt(queues, position));
+                : positionOf(start).thenCompose(position -> offsetsAt(queues, position));
         return offsets.thenApply(
                 found -> Response.newBuilder().setOffsets(Offsets.newBuilder().addAllOffsets(boxed(found))));
     }

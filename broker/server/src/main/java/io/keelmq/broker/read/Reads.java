@@ -119,6 +119,11 @@ public final class Reads implements AutoCloseable {
         return questions.positionOf(start);
     }
 
+    /** As {@link #positionOf}, for the one kind that never needs the disk. */
+    public long latestPosition(StartPoint latest) {
+        return questions.latestPosition(latest);
+    }
+
     /** For each queue, the offset of its first retained message at or after this position. */
     public CompletableFuture<long[]> offsetsAt(long[] queues, long position) {
         return questions.offsetsAt(queues, position);

@@ -67,12 +67,12 @@ final class GroupOffsets {
     }
 
     /** Fences the queues' earlier owners, and sets where each starts and, if the member has an end, stops. */
-    CompletableFuture<Void> claim(List<OwnedQueue> page) {
+    CompletableFuture<Void> claim(List<OwnedQueue> page, StartPoint start) {
         OwnedQueue first = page.get(0);
         Claim.Builder claim = Claim.newBuilder()
                 .setGroupId(membership.groupId())
                 .setToken(first.token)
-                .setStart(first.start);
+                .setStart(start);
         page.forEach(queue -> claim.addQueues(queue.id()));
         return ask(page, "claim queues", Request.newBuilder().setClaim(claim), timeout)
                 .thenCompose(offsets -> {

@@ -10,14 +10,17 @@ import io.keelmq.client.internal.group.OwnedQueue.State;
 import io.keelmq.client.internal.read.Fetcher;
 import io.keelmq.client.internal.read.Pages;
 import io.keelmq.client.internal.read.QueueMap;
+import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.group.QueueRange;
 import io.netty.util.concurrent.Future;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -53,12 +56,14 @@ final class Member {
     /** By deadline. */
     private final Set<OwnedQueue> draining = new LinkedHashSet<>();
 
+    /** How many there are at each shard that has any. */
+    private final Map<String, Integer> claimsUnderWay = new HashMap<>();
+
     private final CompletableFuture<Void> started = new CompletableFuture<>();
     private final CompletableFuture<Void> emptied = new CompletableFuture<>();
     private @Nullable CompletableFuture<Void> left;
     private @Nullable Future<?> ticker;
     private boolean settled;
-    private int claimsUnderWay;
     private long ticks;
 
     /** Any thread may create one. */
@@ -71,7 +76,7 @@ final class Member {
         offsets = new GroupOffsets(fetcher.masters(), membership, config, cluster.requestTimeout(), this::fenced);
     }
 
-    /** From an application thread. Returns once the member's first share of the queues is claimed. */
+    /** From an application thread. Returns once the member's first share is claimed, where there is a master. */
     void joinAndWait() {
         fetcher.await(() -> {
             Duration timeout = cluster.requestTimeout();
@@ -163,17 +168,18 @@ final class Member {
                 .toList();
         free.forEach(queue -> queue.state = State.CLAIMING);
         for (List<OwnedQueue> page : GroupOffsets.claimPages(free)) {
-            claimsUnderWay++;
-            claim(page);
+            OwnedQueue first = page.get(0);
+            claimsUnderWay.merge(first.shard(), 1, Integer::sum);
+            claim(page, fetcher.masters().pin(first.shard(), first.start));
         }
     }
 
-    private void claim(List<OwnedQueue> page) {
-        offsets.claim(page).whenComplete((done, failure) -> {
+    private void claim(List<OwnedQueue> page, StartPoint start) {
+        offsets.claim(page, start).whenComplete((done, failure) -> {
             List<OwnedQueue> wanted = inState(page, State.CLAIMING);
             if (failure != null && !wanted.isEmpty()) {
                 LOG.warn("Will claim again: {}", Failures.of(failure).getMessage());
-                fetcher.loop().schedule(() -> claim(wanted), RECLAIM_MILLIS, TimeUnit.MILLISECONDS);
+                fetcher.loop().schedule(() -> claim(wanted, start), RECLAIM_MILLIS, TimeUnit.MILLISECONDS);
                 return;
             }
             wanted.forEach(queue -> queue.state = State.ACTIVE);
@@ -182,7 +188,7 @@ final class Member {
                 workload.assigned(wanted);
                 wanted.forEach(fetcher::add);
             }
-            claimsUnderWay--;
+            claimsUnderWay.computeIfPresent(page.get(0).shard(), (shard, count) -> count == 1 ? null : count - 1);
             noteProgress();
         });
     }
@@ -266,12 +272,23 @@ final class Member {
     }
 
     private void noteProgress() {
-        if (settled && claimsUnderWay == 0) {
+        if (settled && !started.isDone() && claimsUnderWay.keySet().stream().noneMatch(this::holdsUpStart)) {
+            for (String shard : claimsUnderWay.keySet()) {
+                LOG.warn(
+                        "Group {} will get some queues later, as {}",
+                        config.group(),
+                        cluster.routes().whyNoMaster(shard));
+            }
             started.complete(null);
         }
         if (left != null && holdings.isEmpty() && outgoing.isEmpty()) {
             emptied.complete(null);
         }
+    }
+
+    /** A shard that is down must not keep a member from the others. But no end can be told without all of them. */
+    private boolean holdsUpStart(String shard) {
+        return config.reading().end() != null || cluster.routes().master(shard) != null;
     }
 
     private void giveUpStarting() {
@@ -287,6 +304,8 @@ final class Member {
     private void tick() {
         long nowNanos = System.nanoTime();
         workload.tick(nowNanos);
+        // A shard that the start waits for may have lost its master.
+        noteProgress();
         List<OwnedQueue> overdue = draining.stream()
                 .takeWhile(queue -> nowNanos - queue.drainDeadlineNanos >= 0)
                 .toList();

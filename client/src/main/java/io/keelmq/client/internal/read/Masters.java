@@ -9,7 +9,9 @@ import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.control.BrokerRoute;
+import io.keelmq.proto.control.ShardRoute;
 import io.keelmq.proto.data.FindOffsets;
 import io.keelmq.proto.data.Offsets;
 import io.keelmq.proto.data.Request;
@@ -33,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class Masters {
     private static final long RETRY_MILLIS = 100;
+    private static final Duration NO_LIMIT = Duration.ofDays(36_500);
 
     private record Master(BrokerRoute broker, BrokerConnection connection) {}
 
@@ -64,15 +67,30 @@ public final class Masters {
     /** Finds a place in each lane, a page at a time. */
     public <L extends Lane> CompletableFuture<Void> findOffsets(
             Collection<L> lanes, Start place, ObjLongConsumer<L> found) {
+        StartPoint point = StartPoints.of(place);
         CompletableFuture<Void> done = CompletableFuture.completedFuture(null);
         for (List<L> page : Pages.byShard(lanes)) {
-            done = done.thenCompose(earlier -> findOffsets(page, place)).thenAccept(offsets -> {
-                for (int i = 0; i < page.size(); i++) {
-                    found.accept(page.get(i), offsets.getOffsets(i));
-                }
-            });
+            done = done.thenCompose(earlier -> findOffsets(page, point, cluster.requestTimeout()))
+                    .thenAccept(offsets -> {
+                        for (int i = 0; i < page.size(); i++) {
+                            found.accept(page.get(i), offsets.getOffsets(i));
+                        }
+                    });
         }
         return done;
+    }
+
+    /** Has "latest" mean now, however long the shard takes to have a master that can be asked. */
+    public StartPoint pin(String shard, StartPoint start) {
+        ShardRoute route = cluster.routes().shard(shard);
+        return route == null || start.getKind() != StartPoint.Kind.LATEST
+                ? start
+                : start.toBuilder().setAskedInEpoch(route.getEpoch()).build();
+    }
+
+    /** Finds a place in one shard's lanes, and waits for a master for as long as this is open. */
+    CompletableFuture<Offsets> findOffsetsEventually(List<Lane> page, Start place) {
+        return findOffsets(page, pin(page.get(0).shard(), StartPoints.of(place)), NO_LIMIT);
     }
 
     /** Leaves a deposed master, which may be frozen, so that its unanswered requests go to the new one. */
@@ -89,14 +107,14 @@ public final class Masters {
         List.copyOf(masters.values()).forEach(master -> master.connection().close());
     }
 
-    private CompletableFuture<Offsets> findOffsets(List<? extends Lane> page, Start place) {
-        FindOffsets.Builder find = FindOffsets.newBuilder().setStart(StartPoints.of(place));
+    private CompletableFuture<Offsets> findOffsets(List<? extends Lane> page, StartPoint place, Duration timeout) {
+        FindOffsets.Builder find = FindOffsets.newBuilder().setStart(place);
         page.forEach(lane -> find.addQueues(lane.id()));
         return ask(
                 page.get(0).shard(),
                 "find offsets in topic '" + page.get(0).queue().topic() + "'",
                 Request.newBuilder().setFindOffsets(find),
-                cluster.requestTimeout());
+                timeout);
     }
 
     private CompletableFuture<BrokerConnection> connect(String shard) {

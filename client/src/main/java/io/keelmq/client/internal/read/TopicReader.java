@@ -3,25 +3,36 @@ package io.keelmq.client.internal.read;
 import io.keelmq.client.Reader;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
+import io.keelmq.client.UnavailableException;
 import io.keelmq.client.UnknownTopicException;
 import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.RouteTable;
 import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.proto.batch.QueueId;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A {@link Reader}: keeps a lane for each queue that it was asked for, as topics come, grow and go. */
 final class TopicReader extends Poller implements Reader {
+    private static final Logger LOG = LoggerFactory.getLogger(TopicReader.class);
+
     private final Cluster cluster;
     private final ReadConfig config;
     private final Map<String, Set<Integer>> singleQueues = new HashMap<>();
     /** By id, each as far as it has lanes. The event loop's alone. */
     private final Map<Integer, TopicRoute> topics = new HashMap<>();
+
+    /** Lanes that have no start yet, as their shard has had no master to ask. */
+    private final Set<Lane> postponed = ConcurrentHashMap.newKeySet();
 
     private final RouteTable.Listener routeListener = new RouteTable.Listener() {
         @Override
@@ -51,10 +62,12 @@ final class TopicReader extends Poller implements Reader {
         List<Lane> unknown = new ArrayList<>();
         for (Lane lane : first) {
             Long offset = offsets.get(lane.queue());
-            if (offset == null) {
-                unknown.add(lane);
-            } else {
+            if (offset != null) {
                 lane.startAt(offset);
+            } else if (config.end() == null && cluster.routes().master(lane.shard()) == null) {
+                postponed.add(lane);
+            } else {
+                unknown.add(lane);
             }
         }
         fetcher.await(() -> fetcher.masters().findOffsets(unknown, config.start(), Lane::startAt));
@@ -63,7 +76,8 @@ final class TopicReader extends Poller implements Reader {
             fetcher.await(() -> fetcher.masters().findOffsets(first, end, Lane::endAt));
         }
         fetcher.run(() -> {
-            first.forEach(this::open);
+            first.stream().filter(lane -> !postponed.contains(lane)).forEach(this::open);
+            Pages.byShard(postponed).forEach(this::openEventually);
             cluster.routes().addListener(routeListener);
             // The routes may have changed while the masters were being asked.
             List.copyOf(topics.keySet()).stream()
@@ -75,6 +89,10 @@ final class TopicReader extends Poller implements Reader {
 
     @Override
     public void seek(Start start) {
+        postponed.stream().findAny().ifPresent(lane -> {
+            throw new UnavailableException("cannot seek in " + lane.queue() + " before shard '" + lane.shard()
+                    + "' has a master; see 'keelmq cluster status'");
+        });
         Map<Lane, Long> offsets = new HashMap<>();
         fetcher.await(() -> fetcher.masters().findOffsets(List.copyOf(lanes.values()), start, offsets::put));
         fetcher.run(() -> offsets.forEach(fetcher::seek));
@@ -111,6 +129,28 @@ final class TopicReader extends Poller implements Reader {
                 .filter(number -> whole || singles.contains(number))
                 .mapToObj(number -> new Lane(topic, number))
                 .toList();
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void openEventually(List<Lane> page) {
+        LOG.warn(
+                "{} queue(s) will be read later, as {}",
+                page.size(),
+                cluster.routes().whyNoMaster(page.get(0).shard()));
+        fetcher.masters().findOffsetsEventually(page, config.start()).whenComplete((offsets, failure) -> {
+            if (failure != null) {
+                failNextPoll(Failures.of(failure));
+                return;
+            }
+            for (int i = 0; i < page.size(); i++) {
+                Lane lane = page.get(i);
+                if (topics.containsKey(QueueId.topicId(lane.id()))) {
+                    lane.startAt(offsets.getOffsets(i));
+                    open(lane);
+                }
+                postponed.remove(lane);
+            }
+        });
     }
 
     private void open(Lane lane) {
