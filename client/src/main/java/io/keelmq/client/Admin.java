@@ -91,7 +91,8 @@ public interface Admin {
 
     /**
      * Sends up to {@code max} dead letters, oldest first, back to the queues they came from, and returns how many.
-     * Other groups skip these copies; readers see them. If the call fails, a repeat may send some a second time.
+     * Other groups skip these copies; readers see them. If the call fails, a repeat may send some a second time. A
+     * letter whose queue has been deleted is passed over with a warning.
      */
     int redrive(String group, int max);
 

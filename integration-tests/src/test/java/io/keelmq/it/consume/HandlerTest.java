@@ -220,6 +220,26 @@ class HandlerTest {
         assertThat(status(orders, 0).offset()).isEqualTo(3);
     }
 
+    @Test
+    void aLetterFromADeletedTopicDoesNotBlockTheRedriveOfOthers() {
+        Orders kept = new Orders(keel, 1);
+        Orders deleted = new Orders(keel, 1).send(1);
+        MessageHandler failing = message -> {
+            throw new IOException("no such account");
+        };
+        try (Consumer member =
+                member(kept).subscribe(deleted.topic).maxAttempts(1).start(failing)) {
+            eventually().until(() -> keel.admin().deadLetters(kept.topic, 10).size() == 1);
+            kept.send(1);
+            eventually().until(() -> keel.admin().deadLetters(kept.topic, 10).size() == 2);
+        }
+        keel.admin().deleteTopic(deleted.topic);
+
+        assertThat(keel.admin().redrive(kept.topic, 10)).isEqualTo(1);
+        assertThat(keel.admin().offsets(kept.topic).getFirst().end()).isEqualTo(2);
+        assertThat(keel.admin().deadLetters(kept.topic, 10)).isEmpty();
+    }
+
     private static Consumer.Builder member(Orders orders) {
         return keel.consumer(orders.topic).subscribe(orders.topic).sessionTimeout(Duration.ofSeconds(6));
     }

@@ -16,14 +16,19 @@ import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.proto.wire.Names;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A group's dead letters. How far they have been redriven is the group's own offset in its dead-letter queue. */
 final class DeadLetters {
+    private static final Logger LOG = LoggerFactory.getLogger(DeadLetters.class);
+
     /** Below any member's token, so that this never fences one. */
     private static final long REDRIVE_TOKEN = 1;
 
@@ -71,8 +76,9 @@ final class DeadLetters {
                 if (letters.isEmpty()) {
                     break;
                 }
-                resend(producer, group, letters);
-                redriven += letters.size();
+                List<DeadLetter> returnable = withOrigin(letters);
+                resend(producer, group, returnable);
+                redriven += returnable.size();
                 next = letters.get(letters.size() - 1).message().offset() + 1;
                 if (!queue.reset(masters, groupId, REDRIVE_TOKEN, List.of(next))) {
                     throw new GroupActiveException("group '" + group + "' consumes its own dead-letter topic, so"
@@ -98,6 +104,26 @@ final class DeadLetters {
         return messages.read(new TopicQueue(Names.deadLetterTopic(group), 0), offset, max).stream()
                 .map(DeadLetters::parse)
                 .toList();
+    }
+
+    /** A letter whose queue is gone can never be sent, and must not block those behind it for good. */
+    private List<DeadLetter> withOrigin(List<DeadLetter> letters) {
+        cluster.watchAndWait(letters.stream().map(DeadLetter::topic).distinct().toList(), List.of());
+        List<DeadLetter> returnable = new ArrayList<>();
+        for (DeadLetter letter : letters) {
+            TopicRoute origin = cluster.routes().topic(letter.topic());
+            if (origin != null && letter.queue() < origin.queues()) {
+                returnable.add(letter);
+            } else {
+                LOG.warn(
+                        "Passing over the dead letter at offset {} of {}, as queue {} of topic {} no longer exists",
+                        letter.message().offset(),
+                        letter.message().topic(),
+                        letter.queue(),
+                        letter.topic());
+            }
+        }
+        return returnable;
     }
 
     private static void resend(Producer producer, String group, List<DeadLetter> letters) {
