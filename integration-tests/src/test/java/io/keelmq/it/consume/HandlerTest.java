@@ -30,8 +30,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -238,6 +240,24 @@ class HandlerTest {
         assertThat(keel.admin().redrive(kept.topic, 10)).isEqualTo(1);
         assertThat(keel.admin().offsets(kept.topic).getFirst().end()).isEqualTo(2);
         assertThat(keel.admin().deadLetters(kept.topic, 10)).isEmpty();
+    }
+
+    @Test
+    void anExecutorThatRefusesWorkInAnyWayIsAskedAgain() {
+        Orders orders = new Orders(keel, 2).send(10);
+        Queue<RuntimeException> refusals = new ConcurrentLinkedQueue<>(
+                List.of(new RejectedExecutionException("full"), new IllegalStateException("not started yet")));
+        Executor reluctant = task -> {
+            RuntimeException refusal = refusals.poll();
+            if (refusal != null) {
+                throw refusal;
+            }
+            task.run();
+        };
+        try (Consumer member = member(orders).parallelism(1).executor(reluctant).start(handled::add)) {
+            eventually().until(() -> handled.size() == 10);
+        }
+        assertExactly(handled, 10);
     }
 
     private static Consumer.Builder member(Orders orders) {

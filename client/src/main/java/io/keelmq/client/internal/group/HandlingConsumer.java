@@ -20,7 +20,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -169,9 +168,8 @@ final class HandlingConsumer implements Consumer, Workload, Fetcher.Sink {
         interruptCalls(running -> running.nanos() >= config.timeout().toNanos());
         // A turn that hangs has still done what came before.
         callsLongerThan(0).forEach(running -> member.offsets.moved(running.queue()));
-        if (executorRefuses) {
-            onReady();
-        }
+        // In case the caller's executor has refused a worker.
+        onReady();
     }
 
     // What follows is for workers, on their threads.
@@ -218,7 +216,7 @@ final class HandlingConsumer implements Consumer, Workload, Fetcher.Sink {
         try {
             callers.execute(worker);
             executorRefuses = false;
-        } catch (RejectedExecutionException e) {
+        } catch (RuntimeException e) {
             if (!executorRefuses) {
                 LOG.warn("The executor of group {} refuses work; it will be asked again", group.group(), e);
             }
