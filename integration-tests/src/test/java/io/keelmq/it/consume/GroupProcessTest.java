@@ -7,8 +7,10 @@ import static io.keelmq.it.consume.Orders.eventually;
 import static io.keelmq.it.consume.Orders.numbers;
 import static io.keelmq.it.consume.Orders.poll;
 import static io.keelmq.it.consume.Orders.range;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.keelmq.client.Admin;
 import io.keelmq.client.Consumer;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.PollingConsumer;
@@ -16,6 +18,7 @@ import io.keelmq.client.ReceivedMessage;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -47,6 +50,7 @@ class GroupProcessTest {
             Future<?> sending = orders.keepSending(stop);
             eventually().until(() -> Files.size(printed) > 0);
 
+            terminateAProducer(cluster, directory.resolve("said"));
             terminateUnderLoad(cluster.slave("s1"));
             terminateUnderLoad(cluster.master("s1"));
             terminateUnderLoad(cluster.activeNameserver());
@@ -136,6 +140,26 @@ class GroupProcessTest {
         node.terminate();
         int before = handled.size();
         eventually().alias("messages after " + node + " stopped").until(() -> handled.size() > before + 100);
+    }
+
+    /** Its input never ends, so it has sends under way when the signal comes. */
+    private static void terminateAProducer(ProcessCluster cluster, Path said) throws IOException {
+        Admin admin = cluster.client().admin();
+        admin.createTopic("lines", 1);
+        Process producer = Jvm.start(cluster.command("produce", "lines").redirectError(said.toFile()));
+        byte[] lines = "line\n".repeat(1_000).getBytes(UTF_8);
+        do {
+            producer.getOutputStream().write(lines);
+            producer.getOutputStream().flush();
+        } while (admin.offsets("lines").getFirst().end() == 0);
+        // Unlike Process.destroy, this leaves the input open.
+        producer.toHandle().destroy();
+
+        assertThat(producer.onExit()).succeedsWithin(PATIENCE);
+        assertThat(producer.exitValue()).isEqualTo(1);
+        assertThat(Files.readString(said).replace(",", ""))
+                .contains("stopped before the end of the input ("
+                        + admin.offsets("lines").getFirst().end() + " message");
     }
 
     private static Process consume(ProcessCluster cluster, Orders orders, Path printed) {

@@ -17,6 +17,9 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -71,6 +74,10 @@ public final class ProduceCommand implements Callable<Integer> {
     @Mixin
     private final ClientOptions client = new ClientOptions();
 
+    /** Held for each send, so that none begins or goes uncounted once the command has stopped. */
+    private final Object sendLock = new Object();
+
+    private volatile boolean stopRequested;
     private boolean notedBlank;
 
     public ProduceCommand(Terminal terminal) {
@@ -78,7 +85,7 @@ public final class ProduceCommand implements Callable<Integer> {
     }
 
     @Override
-    public Integer call() throws IOException {
+    public Integer call() throws IOException, InterruptedException {
         Acknowledgements sends = new Acknowledgements();
         try (InputStream input = open();
                 KeelClient keel = client.connect()) {
@@ -87,10 +94,10 @@ public final class ProduceCommand implements Callable<Integer> {
                     .durability(durability)
                     .compression(compression)
                     .build()) {
-                sendLines(input, queues, producer, sends);
-            } catch (CommandException badLine) {
+                sendUntilStopped(input, queues, producer, sends);
+            } catch (CommandException cutShort) {
                 sends.requireAll();
-                throw new CommandException(badLine.getMessage() + " (" + sends + ")", badLine);
+                throw new CommandException(cutShort.getMessage() + " (" + sends + ")", cutShort);
             }
         }
         sends.requireAll();
@@ -106,6 +113,37 @@ public final class ProduceCommand implements Callable<Integer> {
             throw new CommandException(file + " is a directory; give a file");
         }
         return Files.newInputStream(file);
+    }
+
+    /** Reads on another thread, since nothing wakes one that waits for standard input. */
+    private void sendUntilStopped(InputStream input, int queues, Producer producer, Acknowledgements sends)
+            throws IOException, InterruptedException {
+        FutureTask<Boolean> reading = new FutureTask<>(() -> {
+            sendLines(input, queues, producer, sends);
+            return true;
+        });
+        terminal.onStop(() -> {
+            stopRequested = true;
+            synchronized (sendLock) {
+                reading.cancel(false);
+            }
+        });
+        Thread.ofPlatform().name("keelmq-input").daemon().start(reading);
+        try {
+            reading.get();
+        } catch (CancellationException stopped) {
+            throw stoppedEarly();
+        } catch (ExecutionException e) {
+            switch (e.getCause()) {
+                case IOException unreadable -> throw unreadable;
+                case RuntimeException failure -> throw failure;
+                case null, default -> throw new IllegalStateException(e);
+            }
+        }
+    }
+
+    private static CommandException stoppedEarly() {
+        return new CommandException("stopped before the end of the input");
     }
 
     private void sendLines(InputStream input, int queues, Producer producer, Acknowledgements sends)
@@ -124,7 +162,12 @@ public final class ProduceCommand implements Callable<Integer> {
                 Message message = json
                         ? JsonLineParser.parse(line, defaults, queues)
                         : defaults.body(line).build();
-                sends.track(lines.lineNumber(), producer.send(message));
+                synchronized (sendLock) {
+                    if (stopRequested) {
+                        throw stoppedEarly();
+                    }
+                    sends.track(lines.lineNumber(), producer.send(message));
+                }
             } catch (IllegalArgumentException e) {
                 throw new CommandException("line " + lines.lineNumber() + ": " + e.getMessage(), e);
             }
