@@ -92,7 +92,7 @@ public interface Admin {
     /**
      * Sends up to {@code max} dead letters, oldest first, back to the queues they came from, and returns how many.
      * Other groups skip these copies; readers see them. If the call fails, a repeat may send some a second time. A
-     * letter whose queue has been deleted is passed over with a warning.
+     * letter whose queue has been deleted is logged and passed over.
      */
     int redrive(String group, int max);
 

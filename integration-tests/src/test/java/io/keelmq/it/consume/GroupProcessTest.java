@@ -15,6 +15,7 @@ import io.keelmq.client.Consumer;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.UnknownGroupException;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
@@ -70,7 +71,7 @@ class GroupProcessTest {
     }
 
     @Test
-    void aMemberCutOffFromTheNameserverHasItsStaleCommitRefused() throws Exception {
+    void aMemberCutOffFromTheNameserverHasItsStaleCommitRefusedOrFindsItsGroupGone() throws Exception {
         try (ProcessCluster cluster =
                 ProcessCluster.builder().replicas(1).proxies().start()) {
             Orders orders = new Orders(cluster.client(), 1).send(10);
@@ -80,6 +81,11 @@ class GroupProcessTest {
                     .sessionTimeout(Duration.ofSeconds(2))
                     .startPolling();
             poll(stale, 10);
+            Consumer forgotten = cluster.client()
+                    .consumer("audit")
+                    .subscribe(orders.topic)
+                    .sessionTimeout(Duration.ofSeconds(2))
+                    .start(handled::add);
             Node nameserver = cluster.activeNameserver();
             cluster.network().isolateFromClients(nameserver);
 
@@ -98,9 +104,19 @@ class GroupProcessTest {
                         .isZero();
                 assertThat(stale.poll(MOMENT)).isEmpty();
                 assertThat(stale.assignment()).isEmpty();
+
+                eventually()
+                        .until(() ->
+                                direct.admin().describeGroup("audit").members().isEmpty());
+                direct.admin().deleteGroup("audit");
             }
             cluster.network().heal();
             assertExactly(poll(stale, 10), 10);
+            assertThat(forgotten.stopped())
+                    .failsWithin(PATIENCE)
+                    .withThrowableThat()
+                    .withCauseInstanceOf(UnknownGroupException.class);
+            assertThat(forgotten.assignment()).isEmpty();
         }
     }
 

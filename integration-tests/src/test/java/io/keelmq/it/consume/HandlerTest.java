@@ -19,10 +19,14 @@ import io.keelmq.client.MessageHandler;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -51,6 +55,7 @@ class HandlerTest {
                 .shards(2)
                 .replicas(1)
                 .set("store.segment-size", "16MiB")
+                .set("store.hot-window", "2MiB")
                 .start();
         keel = cluster.client();
     }
@@ -258,6 +263,46 @@ class HandlerTest {
             eventually().until(() -> handled.size() == 10);
         }
         assertExactly(handled, 10);
+    }
+
+    @Test
+    void aBacklogBeyondTheHotWindowWithNoSlaveIsDescribedAsColdOnTheMaster() {
+        Orders orders = new Orders(keel, 1);
+        member(orders).start(handled::add).close();
+        orders.send(1);
+        assertThat(status(orders, 0).coldOnMaster()).isFalse();
+
+        orders.send(30, 100_000);
+        assertThat(status(orders, 0).coldOnMaster()).isTrue();
+        assertThat(status(orders, 0).lagBytes()).isGreaterThan(3_000_000);
+    }
+
+    @Test
+    void aRegistryCountsWhatWasSentHandledAndGivenUp() {
+        MeterRegistry registry = new SimpleMeterRegistry();
+        try (KeelClient metered = KeelClient.builder(cluster.nameserverAddress())
+                .meterRegistry(registry)
+                .connect()) {
+            Orders orders = new Orders(metered, 1).send(5);
+            metered.consumer(orders.topic)
+                    .subscribe(orders.topic)
+                    .maxAttempts(2)
+                    .start(message -> assertThat(number(message)).isNotEqualTo(3));
+            Orders.poll(metered.reader().subscribe(orders.topic).build(), 5);
+
+            Map<String, Double> expected = Map.of(
+                    "send.messages", 6.0,
+                    "messages.received", 5.0,
+                    "messages.handled", 4.0,
+                    "handler.failures", 2.0,
+                    "dead.letters", 1.0);
+            expected.forEach((name, count) -> eventually()
+                    .alias(name)
+                    .until(() -> registry.get("keelmq.client." + name).counters().stream()
+                                    .mapToDouble(Counter::count)
+                                    .sum()
+                            == count));
+        }
     }
 
     private static Consumer.Builder member(Orders orders) {

@@ -10,8 +10,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.keelmq.cli.dev.LocalCluster;
+import io.keelmq.client.Consumer;
 import io.keelmq.client.DamagedDataException;
 import io.keelmq.client.Gap;
+import io.keelmq.client.GapPolicy;
+import io.keelmq.client.GroupStatus;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.Message;
 import io.keelmq.client.Producer;
@@ -40,9 +43,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
@@ -76,10 +82,16 @@ class ReaderFaultTest {
         try (LocalCluster cluster =
                 cluster().set("store.retention-size", "16MiB").start()) {
             KeelClient keel = cluster.client();
-            Orders orders = new Orders(keel, 1);
+            Orders orders = new Orders(keel, 1).send(1);
+            Queue<ReceivedMessage> handled = new ConcurrentLinkedQueue<>();
+            Consumer.Builder strict =
+                    keel.consumer("strict").subscribe(orders.topic).gapPolicy(GapPolicy.STOP);
+            try (Consumer member = strict.start(handled::add)) {
+                eventually().until(() -> handled.size() == 1);
+            }
             eventually().until(() -> {
                 orders.send(20, 100_000);
-                return keel.admin().offsets(orders.topic).getFirst().earliest() > 0;
+                return keel.admin().offsets(orders.topic).getFirst().earliest() > 1;
             });
             for (ReplicaPolicy policy : ReplicaPolicy.values()) {
                 List<Gap> gaps = new ArrayList<>();
@@ -96,6 +108,19 @@ class ReaderFaultTest {
                                 + gaps.stream().mapToLong(Gap::missed).sum())
                         .isEqualTo(orders.sent());
             }
+
+            Supplier<GroupStatus.Queue> status =
+                    () -> keel.admin().describeGroup("strict").queues().getFirst();
+            try (Consumer member = strict.start(handled::add)) {
+                eventually().until(() -> status.get().stuck() != null);
+                assertThat(status.get().stuck().error()).contains("retention");
+            }
+            assertThat(handled).hasSize(1);
+            assertThat(status.get().offset()).isEqualTo(1);
+            keel.admin().resetGroup("strict", null, Start.latest());
+            strict.start(handled::add);
+            orders.send(1);
+            eventually().until(() -> handled.size() == 2);
         }
     }
 

@@ -208,6 +208,22 @@ class ReaderTest {
     }
 
     @Test
+    void aQueueTooManyMessagesBehindIsReadFromTheSlave() {
+        Orders orders = new Orders(keel, 1).send(100);
+        Reader.Builder builder = keel.reader().subscribe(orders.topic);
+        try (Reader within = builder.lagThresholdMessages(100).build();
+                Reader beyond = builder.lagThresholdMessages(99).build()) {
+            assertThat(poll(within, 100)).allMatch(message -> message.servedBy().endsWith("-a"));
+            List<ReceivedMessage> messages = poll(beyond, 100);
+            eventually().until(() -> beyond.replicaSwitches().get(ReplicaSwitch.Reason.CAUGHT_UP) > 0);
+
+            assertExactly(messages, 100);
+            assertThat(beyond.replicaSwitches().get(ReplicaSwitch.Reason.LAGGING))
+                    .isPositive();
+        }
+    }
+
+    @Test
     void anOffsetPastTheEndIsToldAsATruncation() {
         Orders orders = new Orders(keel, 1).send(5);
         try (Reader reader = keel.reader()

@@ -13,6 +13,7 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.data.BatchRefusal;
 import io.keelmq.proto.data.Claim;
 import io.keelmq.proto.data.Commit;
+import io.keelmq.proto.data.FindOffsets;
 import io.keelmq.proto.data.Offsets;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
@@ -23,6 +24,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -60,7 +62,10 @@ class WriteProtocolTest {
     void connectToMaster() throws IOException {
         master = connect(cluster.master("s1"));
         // This is stored once the master serves, and has heard of the topic.
-        Send probe = Send.newBuilder().setProducerId(-1).setCatalogVersion(Long.MAX_VALUE).build();
+        Send probe = Send.newBuilder()
+                .setProducerId(-1)
+                .setCatalogVersion(Long.MAX_VALUE)
+                .build();
         await().atMost(Duration.ofMinutes(1))
                 .until(() -> master.call(Request.newBuilder().setSend(probe), batch(QueueId.of(FIRST_TOPIC_ID, 0), 1))
                         .hasStored());
@@ -160,8 +165,32 @@ class WriteProtocolTest {
     }
 
     @Test
+    void latestThatWasAskedInAnEarlierEpochIncludesAllOfTheNext() throws IOException {
+        send(0, batch(queue, 2));
+        StartPoint.Builder latest = StartPoint.newBuilder()
+                .setKind(StartPoint.Kind.LATEST)
+                .setAskedInEpoch(cluster.client()
+                        .admin()
+                        .clusterStatus()
+                        .shards()
+                        .getFirst()
+                        .epoch());
+        failOver();
+        send(1, batch(queue, 4));
+
+        Claim.Builder claim =
+                Claim.newBuilder().setGroupId(id).setToken(1).addQueues(queue).setStart(latest);
+        FindOffsets.Builder find = FindOffsets.newBuilder().addQueues(queue).setStart(latest);
+        for (Request.Builder request : List.of(
+                Request.newBuilder().setClaim(claim), Request.newBuilder().setFindOffsets(find))) {
+            assertThat(master.call(request).getOffsets().getOffsetsList()).containsExactly(2L);
+        }
+    }
+
+    @Test
     void aStrangerIsToldWhyAndDisconnected() throws IOException {
-        try (RawClient other = new RawClient(cluster.broker(cluster.master("s1")).address())) {
+        try (RawClient other =
+                new RawClient(cluster.broker(cluster.master("s1")).address())) {
             assertThat(other.hello(Handshake.hello("other")).getProblem().getCode())
                     .isEqualTo(ProblemCode.WRONG_CLUSTER);
             assertThat(other.isClosedByPeer()).isTrue();

@@ -115,7 +115,7 @@ final class DeadLetters {
             if (origin != null && letter.queue() < origin.queues()) {
                 returnable.add(letter);
             } else {
-                LOG.warn(
+                LOG.error(
                         "Passing over the dead letter at offset {} of {}, as queue {} of topic {} no longer exists",
                         letter.message().offset(),
                         letter.message().topic(),
