@@ -210,6 +210,17 @@ class HandlerTest {
     }
 
     @Test
+    void aHandlerCanCloseTheWholeClient() {
+        Orders orders = new Orders(keel, 1);
+        KeelClient own = KeelClient.connect(cluster.nameserverAddress());
+        Consumer member = own.consumer(orders.topic).subscribe(orders.topic).start(message -> own.close());
+        orders.send(1);
+
+        assertThat(member.stopped()).succeedsWithin(PATIENCE);
+        assertThat(status(orders, 0).offset()).isEqualTo(1);
+    }
+
+    @Test
     void closingGivesUpOnAHungHandlerButCommitsWhatCameBefore() throws InterruptedException {
         Orders orders = new Orders(keel, 1).send(5);
         CountDownLatch hung = new CountDownLatch(1);

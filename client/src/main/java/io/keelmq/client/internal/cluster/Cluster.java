@@ -1,6 +1,7 @@
 package io.keelmq.client.internal.cluster;
 
 import io.keelmq.client.ClosedException;
+import io.keelmq.client.Consumer;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.proto.base.Credentials;
@@ -172,6 +173,21 @@ public final class Cluster implements AutoCloseable {
         for (int i = open.size() - 1; i >= 0; i--) {
             closePart(open.get(i));
         }
+        // A consumer whose own handler is calling stops only afterwards, and needs the network to commit and leave.
+        CompletableFuture<?>[] stopping = open.stream()
+                .filter(Consumer.class::isInstance)
+                .map(consumer -> ((Consumer) consumer).stopped())
+                .filter(stopped -> !stopped.isDone())
+                .toArray(CompletableFuture<?>[]::new);
+        if (stopping.length == 0) {
+            disconnect();
+        } else {
+            CompletableFuture<?> unused =
+                    CompletableFuture.allOf(stopping).whenComplete((done, failure) -> disconnect());
+        }
+    }
+
+    private void disconnect() {
         routeStream.close();
         nameservers.close();
         Transport.shutDown(loops);
