@@ -71,6 +71,7 @@ public interface Consumer extends AutoCloseable {
         /**
          * Joins the group, and returns once this member has claimed its first share of the queues. Those of a shard
          * that has no master follow when it has one, unless {@link #until} is set: then this waits for them too.
+         * Other members are waited for only up to the request timeout.
          *
          * @throws UnknownTopicException if a topic does not exist
          * @throws FilterConflictException if the group has another tag filter

@@ -316,6 +316,22 @@ class HandlerTest {
         }
     }
 
+    @Test
+    void aMemberStartsThoughItsShareIsStillWithAnother() {
+        Orders orders = new Orders(keel, 2).send(2);
+        try (KeelClient hasty = KeelClient.builder(cluster.nameserverAddress())
+                .requestTimeout(Duration.ofSeconds(3))
+                .connect()) {
+            try (PollingConsumer slow = member(orders).drainTimeout(PATIENCE).startPolling()) {
+                Orders.poll(slow, 2);
+                Consumer late =
+                        hasty.consumer(orders.topic).subscribe(orders.topic).start(handled::add);
+                assertThat(late.assignment()).isEmpty();
+            }
+            eventually().until(() -> handled.size() == 2);
+        }
+    }
+
     private static Consumer.Builder member(Orders orders) {
         return keel.consumer(orders.topic).subscribe(orders.topic).sessionTimeout(Duration.ofSeconds(6));
     }

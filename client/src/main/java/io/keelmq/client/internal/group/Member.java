@@ -292,6 +292,10 @@ final class Member {
     }
 
     private void giveUpStarting() {
+        if (membership.isJoined() && config.reading().end() == null) {
+            // Its share is with members that are slow to let go or have crashed, and will come by itself.
+            settled();
+        }
         String obstacle = holdings.values().stream()
                 .filter(queue -> queue.state == State.CLAIMING)
                 .findAny()

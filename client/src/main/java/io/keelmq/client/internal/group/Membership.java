@@ -82,6 +82,11 @@ final class Membership {
         return join.getGroupId();
     }
 
+    /** Whether the nameserver has admitted the member on its present stream. */
+    boolean isJoined() {
+        return heartbeats != null && !heartbeats.isCancelled();
+    }
+
     /** What the member was last waiting for. */
     String obstacle() {
         return obstacle;
