@@ -2,11 +2,13 @@ package io.keelmq.broker.read;
 
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.store.os.NativeCalls;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,10 +30,18 @@ final class ColdPool implements AutoCloseable {
     private final ScheduledThreadPoolExecutor threads;
 
     ColdPool(int threadCount) {
-        this.threads = new ScheduledThreadPoolExecutor(
-                threadCount,
-                Thread.ofPlatform().name("keelmq-cold-", 0).daemon().factory());
+        ThreadFactory named =
+                Thread.ofPlatform().name("keelmq-cold-", 0).daemon().factory();
+        this.threads = new ScheduledThreadPoolExecutor(threadCount, work -> named.newThread(() -> inBackground(work)));
         threads.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+    }
+
+    /** Copying and verifying a replay takes processor time, which live traffic should get first. */
+    private static void inBackground(Runnable work) {
+        if (!NativeCalls.runInBackground()) {
+            LOG.debug("Cold reads run at the same priority as the rest");
+        }
+        work.run();
     }
 
     <T> CompletableFuture<T> submit(Callable<T> task) {

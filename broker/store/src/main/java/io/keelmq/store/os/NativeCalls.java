@@ -42,6 +42,8 @@ public final class NativeCalls {
     private static final int FADV_RANDOM = 1;
     private static final int FADV_DONTNEED = 4;
     private static final int RWF_DONTCACHE = 0x80;
+    private static final int PRIO_PROCESS = 0;
+    private static final int BACKGROUND_NICE = 10;
     private static final int ENOENT = 2;
     private static final int EINTR = 4;
     private static final int EINVAL = 22;
@@ -63,6 +65,7 @@ public final class NativeCalls {
     private static final MethodHandle MUNLOCK = link("munlock", JAVA_INT, ADDRESS, JAVA_LONG);
     private static final MethodHandle MADVISE = link("madvise", JAVA_INT, ADDRESS, JAVA_LONG, JAVA_INT);
     private static final MethodHandle MINCORE = link("mincore", JAVA_INT, ADDRESS, JAVA_LONG, ADDRESS);
+    private static final MethodHandle SETPRIORITY = link("setpriority", JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT);
     private static final MethodHandle GETPAGESIZE = link("getpagesize", JAVA_INT);
     private static final MethodHandle STRERROR = link("strerror", ADDRESS, JAVA_INT);
 
@@ -122,6 +125,12 @@ public final class NativeCalls {
         if (AVAILABLE) {
             check(call(state -> (int) MUNLOCK.invokeExact(state, memory, memory.byteSize())), "unlock", "memory");
         }
+    }
+
+    /** Has the calling thread give way to the others when the processors are busy. False if it could not. */
+    public static boolean runInBackground() {
+        // On Linux a nice value belongs to a thread, and 0 names the caller.
+        return AVAILABLE && call(state -> (int) SETPRIORITY.invokeExact(state, PRIO_PROCESS, 0, BACKGROUND_NICE)) == 0;
     }
 
     /** Has a fault read its own page only, which also keeps the folios small. False if the advice was not taken. */
