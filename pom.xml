@@ -321,7 +321,8 @@
     <profile>
       <id>lint</id>
       <properties>
-        <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone>
+        <!-- BadInstanceof forbids "field instanceof Type value", our way to read a nullable volatile once. -->
+        <errorprone>-Xplugin:ErrorProne -Xep:BadInstanceof:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone>
       </properties>
       <build>
         <plugins>

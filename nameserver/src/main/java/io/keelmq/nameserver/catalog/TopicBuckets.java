@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
@@ -110,7 +111,7 @@ final class TopicBuckets {
     private void take(int topicId) {
         Bucket bucket = bucketOfTopic.remove(topicId);
         if (bucket != null) {
-            bucket.bytes -= bytes(bucket.topics.remove(topicId));
+            bucket.bytes -= bytes(Objects.requireNonNull(bucket.topics.remove(topicId)));
             changed.add(bucket);
         }
     }

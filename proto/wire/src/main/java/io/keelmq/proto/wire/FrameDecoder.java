@@ -91,7 +91,7 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
 
     private static void fill(ByteBuffer target, ByteBuf in) {
         int count = Math.min(target.remaining(), in.readableBytes());
-        in.readBytes(target.array(), target.position(), count);
+        in.readBytes(target.array(), target.arrayOffset() + target.position(), count);
         target.position(target.position() + count);
     }
 
