@@ -40,7 +40,11 @@ public interface ReplicatedLog {
     /** Raises the commit position, never past the end. */
     void commit(long position);
 
-    /** Durably cuts the log. After a forced election, or a power cut of the whole shard, this may cut commits. */
+    /**
+     * Durably cuts the log. After a forced election, or a power cut of the whole shard, this may cut commits.
+     *
+     * @throws IllegalArgumentException if no intact entry ends at the position; nothing is cut then
+     */
     void truncate(long position);
 
     /** Durably drops everything, damage included, and begins an empty log at the position. */

@@ -105,7 +105,12 @@ final class Slave {
                     "Cutting the log from {} back to {}, where it parts from the master's",
                     log.endPosition(),
                     position);
-            log.truncate(position);
+            try {
+                log.truncate(position);
+            } catch (IllegalArgumentException e) {
+                disconnect(String.valueOf(e.getMessage()));
+                return;
+            }
         }
         LOG.info("Following {} in epoch {} from position {}", shard.getMaster().getName(), shard.getEpoch(), position);
         streaming = true;

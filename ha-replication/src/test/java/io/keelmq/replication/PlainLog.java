@@ -17,6 +17,7 @@ final class PlainLog implements ReplicatedLog {
     long commit;
     int flushRequests;
     boolean damaged;
+    Runnable beforeChange = () -> {};
 
     @Override
     public long startPosition() {
@@ -61,6 +62,7 @@ final class PlainLog implements ReplicatedLog {
 
     @Override
     public void appendReplicated(ByteBuffer entries) {
+        beforeChange.run();
         end += entries.remaining();
     }
 
@@ -76,6 +78,7 @@ final class PlainLog implements ReplicatedLog {
 
     @Override
     public void truncate(long position) {
+        beforeChange.run();
         end = position;
     }
 

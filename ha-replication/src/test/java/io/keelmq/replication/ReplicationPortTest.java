@@ -25,6 +25,8 @@ import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,6 +61,38 @@ class ReplicationPortTest {
 
         await().atMost(PATIENCE).until(() -> onLogThread(() -> slave.log.commit) == end);
         assertThat(slave.replication.masterEnd()).isEqualTo(end);
+    }
+
+    @Test
+    void aFaultInTheSlavesOwnLogIsFatal() throws Exception {
+        RuntimeException fault = new IllegalStateException("half done");
+        slave.log.beforeChange = () -> {
+            throw fault;
+        };
+
+        slave.hearState();
+
+        assertThat(slave.fatal).succeedsWithin(PATIENCE).isSameAs(fault);
+    }
+
+    @Test
+    void aCutThatTheLogRefusesCostsOnlyTheLink() throws Exception {
+        AtomicInteger attempts = new AtomicInteger();
+        slave.log.end = 5;
+        slave.log.epochs.add(EpochMark.newBuilder().setEpoch(1).build());
+        slave.log.beforeChange = () -> {
+            attempts.incrementAndGet();
+            throw new IllegalArgumentException("no entry ends there");
+        };
+        onLogThread(() -> {
+            master.log.epochs.add(EpochMark.newBuilder().setEpoch(2).setPosition(3).build());
+            return 0L;
+        });
+
+        slave.hearState();
+
+        await().atMost(PATIENCE).until(() -> attempts.get() > 1);
+        assertThat(slave.fatal).isNotDone();
     }
 
     @Test
@@ -100,6 +134,7 @@ class ReplicationPortTest {
             assertThat(in.read()).as("the end of the stream").isEqualTo(-1);
         }
         assertThat(onLogThread(() -> master.log.commit)).isZero();
+        assertThat(master.fatal).isNotDone();
     }
 
     private Follow.Builder follow() {
@@ -125,13 +160,14 @@ class ReplicationPortTest {
 
     private final class Side implements ReplicationListener {
         final PlainLog log = new PlainLog();
+        final CompletableFuture<Throwable> fatal = new CompletableFuture<>();
         final Member member;
         final ReplicationPort port;
         final Replication replication;
 
         Side(String name) throws IOException {
             member = Member.newBuilder().setName(name).setIncarnation(1).build();
-            port = new ReplicationPort(loop.next(), new Address("localhost", 0), ClusterSecret.NONE);
+            port = new ReplicationPort(loop.next(), new Address("localhost", 0), ClusterSecret.NONE, fatal::complete);
             replication = new Replication(member, 1, log, port, this);
             port.start(replication, CLUSTER);
         }

@@ -69,7 +69,7 @@ public final class Broker implements AutoCloseable {
         ClientPort clients = keep(new ClientPort(place.listen()));
         logThread = keep(new LogThread(this::fail));
         ReplicationPort replicationPort =
-                new ReplicationPort(logThread.loop(), place.replicationListen(), place.secret());
+                new ReplicationPort(logThread.loop(), place.replicationListen(), place.secret(), this::fail);
         status = keep(StatusServer.start(settings, place.listen()));
         enrolment = place.enrolment(clients.port(), replicationPort.address());
 

@@ -349,6 +349,9 @@ public final class Store implements Closeable {
         } catch (IOException e) {
             listener.onFatal(e);
             throw new UncheckedIOException(e.getMessage(), e);
+        } catch (RuntimeException e) {
+            listener.onFatal(e);
+            throw e;
         }
     }
 

@@ -28,6 +28,7 @@ import java.net.UnknownHostException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,6 +41,7 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     private final Replication replication;
     private final String clusterId;
     private final ClusterSecret secret;
+    private final Consumer<Throwable> onFatal;
     private @Nullable Channel channel;
     /** A slave's first message, while it connects. */
     private @Nullable ReplicationMessage opening;
@@ -52,10 +54,11 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     private boolean owingProof;
     private boolean closed;
 
-    ChannelLink(Replication replication, String clusterId, ClusterSecret secret) {
+    ChannelLink(Replication replication, String clusterId, ClusterSecret secret, Consumer<Throwable> onFatal) {
         this.replication = replication;
         this.clusterId = clusterId;
         this.secret = secret;
+        this.onFatal = onFatal;
     }
 
     /** A slave sends only small headers, so the handshake's limits stay for good. */
@@ -157,7 +160,13 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
             secret.checkServer(message.getHello().getCredentials(), Side.CALLED);
             awaitingProof = false;
         }
-        replication.onMessage(this, message, frame.body().nioBuffer());
+        try {
+            replication.onMessage(this, message, frame.body().nioBuffer());
+        } catch (RuntimeException | Error e) {
+            // The state machine refuses a peer's mistakes by itself, so this is a fault of our own.
+            close();
+            onFatal.accept(e);
+        }
     }
 
     @Override
@@ -194,7 +203,11 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     private void lose(String reason) {
         if (!closed) {
             close();
-            replication.onClosed(this, reason);
+            try {
+                replication.onClosed(this, reason);
+            } catch (RuntimeException | Error e) {
+                onFatal.accept(e);
+            }
         }
     }
 }

@@ -14,18 +14,16 @@ import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A broker's replication sockets: the port that its slaves connect to, and its own connection to a master. */
 public final class ReplicationPort implements Link.Dialer, AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(ReplicationPort.class);
-
     private record Running(Replication replication, String clusterId, Future<?> ticks) {}
 
     private final EventLoop logThread;
     private final ClusterSecret secret;
+    private final Consumer<Throwable> onFatal;
     private final Channel listener;
     private final Address address;
     private volatile @Nullable Running running;
@@ -34,10 +32,13 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
      * Binds, which blocks, so call it from another thread. Peers are turned away until {@link #start}.
      *
      * @param logThread a loop of {@link Transport#eventLoops}
+     * @param onFatal hears of whatever the state machine throws, after which its log cannot be trusted
      */
-    public ReplicationPort(EventLoop logThread, Address listen, ClusterSecret secret) throws IOException {
+    public ReplicationPort(EventLoop logThread, Address listen, ClusterSecret secret, Consumer<Throwable> onFatal)
+            throws IOException {
         this.logThread = logThread;
         this.secret = secret;
+        this.onFatal = onFatal;
         ServerBootstrap server = Transport.server(logThread).childHandler(new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
@@ -60,19 +61,18 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
         running = new Running(replication, clusterId, ticks);
     }
 
-    private static void tick(Replication replication) {
+    private void tick(Replication replication) {
         try {
             replication.tick(TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
-        } catch (RuntimeException e) {
-            // Thrown any further, it would silently end the schedule.
-            LOG.error("Replication failed during a tick", e);
+        } catch (RuntimeException | Error e) {
+            onFatal.accept(e);
         }
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void accept(Channel channel) {
         if (running instanceof Running current) {
-            new ChannelLink(current.replication(), current.clusterId(), secret).accept(channel);
+            new ChannelLink(current.replication(), current.clusterId(), secret, onFatal).accept(channel);
         } else {
             channel.close();
         }
@@ -81,7 +81,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @Override
     public Link dial(String masterAddress) {
         Running current = Objects.requireNonNull(running, "start comes before the first shard state");
-        ChannelLink link = new ChannelLink(current.replication(), current.clusterId(), secret);
+        ChannelLink link = new ChannelLink(current.replication(), current.clusterId(), secret, onFatal);
         link.connect(logThread, masterAddress);
         return link;
     }
