@@ -5,6 +5,7 @@ import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.index.ConsumeQueue;
 import io.keelmq.store.log.CommitLog;
 import io.keelmq.store.log.Entry;
+import io.keelmq.store.log.LogDamagedException;
 import io.keelmq.store.log.LogListener;
 import io.keelmq.store.os.UncachedReader;
 import java.io.Closeable;
@@ -307,20 +308,34 @@ public final class Store implements Closeable {
         }
     }
 
-    /** Durably removes all from an entry boundary on, committed or not, and rolls the index and the state back. */
+    /**
+     * Durably removes all from an entry boundary on, committed or not, and rolls the index and the state back.
+     *
+     * @throws IllegalArgumentException if no intact entry ends there; if damage is why, {@link #isDamaged} says so
+     */
     public void truncate(long position) {
         if (position == log.endPosition()) {
             return;
         }
+        if (position > log.endPosition() || position < log.startPosition() || !endsIntactEntry(position)) {
+            throw new IllegalArgumentException("cannot truncate at position " + position + ", where no intact entry of"
+                    + " the log from " + log.startPosition() + " to " + log.endPosition() + " ends");
+        }
+        rewind(position, () -> log.truncate(position), null);
+    }
+
+    private boolean endsIntactEntry(long position) {
         try {
-            if (position > log.endPosition() || position < log.startPosition() || !log.isEntryBoundaryCold(position)) {
-                throw new IllegalArgumentException("cannot truncate at position " + position + ", where no entry of the"
-                        + " log from " + log.startPosition() + " to " + log.endPosition() + " ends");
+            if (log.isEntryBoundaryCold(position)) {
+                return true;
             }
+            log.verifyCold(position - 1);
+        } catch (LogDamagedException e) {
+            damage.note(e);
         } catch (IOException e) {
             throw new UncheckedIOException(e.getMessage(), e);
         }
-        rewind(position, () -> log.truncate(position), null);
+        return false;
     }
 
     /** Durably empties the store, which goes on at the start of one of the master's segments. */

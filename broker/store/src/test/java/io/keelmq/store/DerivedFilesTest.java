@@ -164,10 +164,7 @@ class DerivedFilesTest {
         rig.store.reader().lookupCold(queue, rig.store.reader().offsetAtCold(queue, 0), 0, list);
         long position = list.position(0) + 60;
         long end = rig.store.endPosition();
-        Path segment = segmentStartingAt(rig.store.startPosition());
-        byte[] bytes = Files.readAllBytes(segment);
-        bytes[(int) (position - rig.store.startPosition())] ^= 1;
-        Files.write(segment, bytes, StandardOpenOption.WRITE);
+        Path segment = flipBitInFirstSegment(position);
 
         assertThatThrownBy(() -> rig.store.reader().verifyCold(position)).isInstanceOf(LogDamagedException.class);
         assertThat(rig.damage).singleElement().asString().contains(segment.toString(), "position");
@@ -177,6 +174,26 @@ class DerivedFilesTest {
 
         load.fill(rig, 3);
         assertThat(rig.store.isDamaged()).as("once it has expired").isFalse();
+    }
+
+    @Test
+    void damageJustBeforeATruncationIsMarkedSoThatASlaveRefills() throws IOException {
+        long start = rig.store.startPosition();
+        long boundary = start + rig.store.reader().entryBytesCold(start);
+        long end = rig.store.endPosition();
+        flipBitInFirstSegment(boundary - 1);
+
+        assertThatThrownBy(() -> rig.store.truncate(boundary)).isInstanceOf(IllegalArgumentException.class);
+
+        assertThat(rig.store.isDamaged()).isTrue();
+        assertThat(rig.store.endPosition()).isEqualTo(end);
+    }
+
+    private Path flipBitInFirstSegment(long position) throws IOException {
+        Path segment = segmentStartingAt(rig.store.startPosition());
+        byte[] bytes = Files.readAllBytes(segment);
+        bytes[(int) (position - rig.store.startPosition())] ^= 1;
+        return Files.write(segment, bytes, StandardOpenOption.WRITE);
     }
 
     private Path segmentStartingAt(long start) throws IOException {

@@ -72,6 +72,7 @@ class StoreTest {
         try (Rig rig = master()) {
             load.fill(rig, 2);
             assertThatThrownBy(() -> rig.store.truncate(7)).isInstanceOf(IllegalArgumentException.class);
+            assertThat(rig.store.isDamaged()).isFalse();
             load.check(rig);
         }
     }
