@@ -112,6 +112,7 @@ final class Disk {
                 .setEnd(end())
                 .setLastEpoch(entries.isEmpty() ? 0 : entries.getLast().epoch)
                 .setDamaged(damaged != null)
+                .setRefilling(!hasCompleteState())
                 .build();
     }
 }

@@ -233,6 +233,10 @@ public final class ShardElection {
                 .filter(replica -> liveness.isOnline(broker) && !replica.getReadOnly())
                 .orElseThrow(() ->
                         badRequest(describe(broker) + " is not online, or is read-only; see 'keelmq cluster status'"));
+        if (log(broker).getRefilling()) {
+            throw badRequest(describe(broker) + " has copied too little of the log to know the queues' offsets; elect"
+                    + " another broker, or restart this one on an empty directory to go on with no messages");
+        }
         ShardState.Builder next = elect(chosen, "").clearInSync().addInSync(chosen.getMember());
         change(next.setForcedEpoch(next.getEpoch()));
     }

@@ -190,6 +190,21 @@ class ShardElectionTest {
     }
 
     @Test
+    void aHalfRefilledReplicaIsNotElectedEvenByForce() {
+        propose(a);
+        election.heartbeat(b, LogReport.newBuilder().setRefilling(true).build());
+        election.disconnected(a);
+        pass(Liveness.REATTACH_MILLIS, b);
+
+        assertThatThrownBy(() -> election.force("b", 1)).hasMessageContaining("too little of the log");
+        assertThat(election.master()).isEmpty();
+
+        election.heartbeat(b, log(1, 100));
+        election.force("b", 1);
+        assertThat(election.master()).isEqualTo("b");
+    }
+
+    @Test
     void aProposalAgainstAnOldVersionOrFromASlaveChangesNothing() {
         ShardState before = election.state();
         InSyncProposal.Builder alone = InSyncProposal.newBuilder().setEpoch(1).addInSync(a);

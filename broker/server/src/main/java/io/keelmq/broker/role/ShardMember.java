@@ -220,6 +220,7 @@ public final class ShardMember {
                     .setEnd(store.endPosition())
                     .setLastEpoch(epochs.isEmpty() ? 0 : epochs.getLast().epoch())
                     .setDamaged(store.isDamaged())
+                    .setRefilling(!store.hasCompleteState())
                     .setFormatLevel(FORMAT_LEVEL)
                     .build();
         }
