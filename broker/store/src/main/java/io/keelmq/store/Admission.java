@@ -3,6 +3,7 @@ package io.keelmq.store;
 import io.keelmq.store.checkpoint.DiskWatermark;
 import io.keelmq.store.log.CommitLog;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -14,11 +15,15 @@ final class Admission {
     private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
     /** What may pile up unflushed behind a stalled fsync. */
     private static final long MAX_STALLED_BYTES = 64L << 20;
+    /** Enough for the opening entries of a dozen epochs or more. */
+    private static final long EPOCH_ROOM_BYTES = 1024;
 
     final DiskWatermark watermark;
     private final StoreConfig config;
     private final CommitLog log;
-    private long checkpointBytes;
+    /** What a new master needs to open its epoch and write the checkpoint that lets retention free space. */
+    private long reserveBytes;
+
     private long measuredAtPosition;
 
     Admission(StoreConfig config, CommitLog log) {
@@ -28,19 +33,33 @@ final class Admission {
     }
 
     void measure(long stateBytes) {
-        checkpointBytes = Expiry.roomFor(stateBytes);
+        reserveBytes = EPOCH_ROOM_BYTES + Expiry.roomFor(stateBytes);
         measure();
     }
 
     private void measure() {
         measuredAtPosition = log.endPosition();
-        if (!watermark.update(config.freeSpace().usableBytes(config.log().dir()), checkpointBytes)) {
+        if (!watermark.update(config.freeSpace().usableBytes(config.log().dir()), reserveBytes)) {
             return;
         }
         if (watermark.isFull()) {
             LOG.warn("Refusing sends: {}", describeFullDisk());
         } else {
             LOG.info("Taking sends again: the disk of {} has room", config.log().dir());
+        }
+    }
+
+    /**
+     * Has the log roll before these records would eat into the reserve. A spare segment cannot hold it: that does not
+     * outlive the process, and a slave may have none.
+     */
+    void keepReserve(ByteBuffer[] records) {
+        long left = log.openRoomBytes();
+        for (ByteBuffer buffer : records) {
+            left -= buffer.remaining();
+        }
+        if (left >= 0 && left < Math.min(reserveBytes, config.log().segmentBytes() / 8)) {
+            log.rollSoon();
         }
     }
 
@@ -64,7 +83,7 @@ final class Admission {
     @Nullable
     Refusal controlRefusal(int bytes, boolean indexIsBehind) {
         IOException failure = log.allocationFailure();
-        if (failure != null && (!log.hasRoom(bytes) || log.roomBytes() < 2L * bytes + checkpointBytes)) {
+        if (failure != null && (!log.hasRoom(bytes) || log.roomBytes() < 2L * bytes + reserveBytes)) {
             return new Refusal(
                     Refusal.Cause.DISK_FULL,
                     "no new segment can be allocated (" + failure.getMessage()
@@ -79,7 +98,7 @@ final class Admission {
 
     private @Nullable String describeStall(int bytes, boolean indexIsBehind) {
         // The allocation under way may yet fail, so a checkpoint's room is kept even now.
-        long neededBytes = Math.min(config.log().segmentBytes(), 2L * bytes + checkpointBytes);
+        long neededBytes = Math.min(config.log().segmentBytes(), 2L * bytes + reserveBytes);
         if (!log.hasRoom(bytes) || log.roomBytes() < neededBytes) {
             return "the next segment is not allocated yet";
         }

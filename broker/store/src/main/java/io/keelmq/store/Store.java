@@ -232,6 +232,7 @@ public final class Store implements Closeable {
     private long write(int epoch, ByteBuffer... records) {
         DerivedState derived = state;
         Stamps.check(records);
+        admission.keepReserve(records);
         Stamps.stamp(records, derived.index, epoch);
         long position;
         try {

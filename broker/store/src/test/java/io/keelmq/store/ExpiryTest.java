@@ -245,6 +245,31 @@ class ExpiryTest {
     }
 
     @Test
+    void aMasterThatRestartsOnAFullDiskCanOpenItsEpochAndFreeSpace() throws IOException {
+        AtomicBoolean full = new AtomicBoolean();
+        try (Rig rig = master(new Rig(
+                dir, config -> config.retentionAge(Duration.ofHours(1)).log(log -> log.faults(failing(full)))))) {
+            sendSegments(rig, 1);
+            load.sendTo(rig, QUEUE, Rig.SEGMENT_BYTES / 2);
+            long before = rig.store.endPosition();
+            load.sendTo(rig, QUEUE, 10);
+            long framing = rig.store.endPosition() - before - 10;
+            long used = rig.store.endPosition() - rig.store.reader().segmentEnd(0);
+            Rig.waitFor(() -> rig.store.refusal(Rig.SEGMENT_BYTES / 2) == null);
+            load.sendTo(rig, QUEUE, (int) (Rig.SEGMENT_BYTES - used - framing));
+
+            full.set(true);
+            rig.restart();
+            load.beginEpoch(rig);
+            rig.clock.addAndGet(Duration.ofHours(2).toMillis());
+            rig.settle(true);
+
+            assertThat(rig.store.startPosition()).isPositive();
+            load.check(rig);
+        }
+    }
+
+    @Test
     void anAppendThatTheDiskRefusesTakesNoOffsets() throws IOException {
         AtomicBoolean full = new AtomicBoolean();
         try (Rig rig = master(new Rig(dir, config -> config.log(log -> log.faults(failing(full)))))) {

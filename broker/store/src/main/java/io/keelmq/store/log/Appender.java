@@ -232,7 +232,7 @@ final class Appender {
         }
     }
 
-    private long freeBytes() {
+    long freeBytes() {
         Segment open = segments.last();
         return open == null ? 0 : open.freeBytes();
     }

@@ -182,6 +182,11 @@ public final class CommitLog implements Closeable {
         return appender.roomBytes();
     }
 
+    /** The longest payload that the open segment can take; negative if none. Log thread. */
+    public long openRoomBytes() {
+        return appender.freeBytes() - Entry.MIN_BYTES;
+    }
+
     /**
      * Appends the remaining bytes of the buffers, which it leaves as they are, as one entry, and returns its position.
      * Without {@link #hasRoom} it waits for the warmer, and throws, having appended nothing, if the disk is full.
