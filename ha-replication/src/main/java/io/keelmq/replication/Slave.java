@@ -20,6 +20,7 @@ final class Slave {
     private static final int MAX_EPOCHS_SENT = 256;
 
     private static final long LONGEST_BACKOFF_MILLIS = 400;
+    private static final long STUCK_RETRY_MILLIS = 2_000;
 
     private final Local local;
     private final ReplicatedLog log;
@@ -31,6 +32,8 @@ final class Slave {
     private @Nullable Link link;
     /** Whether the log is known to be a prefix of the master's, on this link. */
     private boolean streaming;
+    /** Whether the last entries were refused. It outlasts the link, so that the master does not wait on the next. */
+    private boolean stuck;
 
     private long heardAt;
     private long spokeAt;
@@ -125,14 +128,14 @@ final class Slave {
             disconnect("it sent position " + append.getPosition() + " to a log that ends at " + log.endPosition());
             return;
         }
+        // First, because on a full disk this is what makes room.
+        if (append.getMasterStart() != masterStart) {
+            masterStart = append.getMasterStart();
+            log.retainFrom(masterStart);
+        }
         boolean hasEntries = entries.hasRemaining();
-        if (hasEntries) {
-            try {
-                log.appendReplicated(entries);
-            } catch (IllegalArgumentException e) {
-                disconnect("its entries were refused: " + e.getMessage());
-                return;
-            }
+        if (hasEntries && !store(entries)) {
+            return;
         }
         backoffMillis = 0;
         flushWanted = append.getFlushTo();
@@ -146,15 +149,25 @@ final class Slave {
         learn(append);
     }
 
+    private boolean store(ByteBuffer entries) {
+        try {
+            log.appendReplicated(entries);
+            stuck = false;
+        } catch (IllegalArgumentException e) {
+            disconnect("its entries were refused: " + e.getMessage());
+            if (stuck) {
+                retryAt = time.now() + STUCK_RETRY_MILLIS;
+            }
+            stuck = true;
+        }
+        return !stuck;
+    }
+
     private void learn(Append append) {
         masterEnd = append.getMasterEnd();
         long commit = Math.min(append.getCommit(), log.endPosition());
         if (commit > log.commitPosition()) {
             log.commit(commit);
-        }
-        if (append.getMasterStart() != masterStart) {
-            masterStart = append.getMasterStart();
-            log.retainFrom(masterStart);
         }
     }
 
@@ -175,7 +188,8 @@ final class Slave {
                 .setStart(log.startPosition())
                 .setEnd(log.endPosition())
                 .setFlushed(flushReported)
-                .setCompleteState(log.hasCompleteState());
+                .setCompleteState(log.hasCompleteState())
+                .setStuck(stuck);
         if (link != null) {
             link.send(ReplicationMessage.newBuilder().setAck(ack).build());
         }

@@ -24,8 +24,11 @@ import java.io.IOException;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -96,6 +99,28 @@ class ReplicationPortTest {
     }
 
     @Test
+    void aSlaveWithAFullDiskHoldsUpNoCommitAndIsWaitedForOnceItHasRoom() throws Exception {
+        master.hear(state(2).clearInSync().addInSync(master.member));
+        AtomicBoolean full = new AtomicBoolean(true);
+        List<Long> uncommittedAtAttempts = new CopyOnWriteArrayList<>();
+        slave.log.beforeChange = () -> {
+            if (full.get()) {
+                master.log.flushed = master.log.end += 100;
+                master.replication.appended(false);
+                uncommittedAtAttempts.add(master.log.end - master.log.commit);
+                throw new IllegalArgumentException("No space left on device");
+            }
+        };
+
+        slave.hearState();
+
+        await().atMost(PATIENCE).until(() -> uncommittedAtAttempts.size() > 1);
+        assertThat(uncommittedAtAttempts.get(1)).isZero();
+        full.set(false);
+        await().atMost(PATIENCE).until(() -> onLogThread(() -> (long) slave.log.flushRequests) > 0);
+    }
+
+    @Test
     void strayBytesAreRefused() throws Exception {
         assertRefused("GET / HTTP/1.1\r\n\r\n".getBytes(US_ASCII), ProblemCode.TOO_LARGE);
     }
@@ -137,6 +162,20 @@ class ReplicationPortTest {
         assertThat(master.fatal).isNotDone();
     }
 
+    private ShardState.Builder state(long version) {
+        return ShardState.newBuilder()
+                .setName("s1")
+                .setVersion(version)
+                .setEpoch(1)
+                .setMaster(master.member)
+                .addInSync(master.member)
+                .addInSync(slave.member)
+                .addReplicas(Replica.newBuilder()
+                        .setMember(master.member)
+                        .setReplicationAddress(master.port.address().toString()))
+                .addReplicas(Replica.newBuilder().setMember(slave.member));
+    }
+
     private Follow.Builder follow() {
         return Follow.newBuilder().setShard("s1").setEpoch(1).setMember(slave.member);
     }
@@ -173,19 +212,11 @@ class ReplicationPortTest {
         }
 
         void hearState() throws Exception {
-            ShardState state = ShardState.newBuilder()
-                    .setName("s1")
-                    .setVersion(1)
-                    .setEpoch(1)
-                    .setMaster(master.member)
-                    .addInSync(master.member)
-                    .addInSync(slave.member)
-                    .addReplicas(Replica.newBuilder()
-                            .setMember(master.member)
-                            .setReplicationAddress(master.port.address().toString()))
-                    .addReplicas(Replica.newBuilder().setMember(slave.member))
-                    .build();
-            loop.submit(() -> replication.onShardState(state)).get();
+            hear(state(1));
+        }
+
+        void hear(ShardState.Builder state) throws Exception {
+            loop.submit(() -> replication.onShardState(state.build())).get();
         }
 
         @Override
