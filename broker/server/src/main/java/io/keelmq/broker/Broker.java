@@ -57,6 +57,7 @@ public final class Broker implements AutoCloseable {
     private final LogThread logThread;
     private final Enrolment enrolment;
     private volatile @Nullable ShardMember member;
+    private volatile boolean logThreadUsesStore;
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private Broker(Settings settings, Consumer<StoreConfig.Builder> storeChange, Deque<AutoCloseable> started)
@@ -99,7 +100,11 @@ public final class Broker implements AutoCloseable {
                 this::fail);
         member = joining;
         started.push(joining::detach);
-        started.push(() -> await(CompletableFuture.runAsync(joining::stop, logThread)));
+        logThreadUsesStore = true;
+        started.push(() -> {
+            await(CompletableFuture.runAsync(joining::stop, logThread));
+            logThreadUsesStore = false;
+        });
         started.push(() -> await(joining.leave()));
         status.readyWhen(() -> ready.isDone() && !stopped.isDone());
         joining.start()
@@ -170,7 +175,7 @@ public final class Broker implements AutoCloseable {
     private void closeStore(Store store) throws IOException {
         boolean reported = member instanceof ShardMember current && current.isRegistered();
         boolean broken = stopped.isCompletedExceptionally() && reported;
-        if (broken || !(reported || store.stoppedCleanly())) {
+        if (broken || logThreadUsesStore || !(reported || store.stoppedCleanly())) {
             store.abandon();
         } else {
             store.close();
@@ -183,7 +188,8 @@ public final class Broker implements AutoCloseable {
     }
 
     private static void await(CompletableFuture<Void> step) {
-        step.orTimeout(STOP_STEP_SECONDS, TimeUnit.SECONDS).join();
+        // A copy, because a task whose own future has timed out is never run.
+        step.copy().orTimeout(STOP_STEP_SECONDS, TimeUnit.SECONDS).join();
     }
 
     private static void stopAll(Deque<AutoCloseable> started) {

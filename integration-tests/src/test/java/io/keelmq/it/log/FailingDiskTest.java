@@ -7,6 +7,7 @@ import io.keelmq.client.KeelException;
 import io.keelmq.client.Producer;
 import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.store.StoreConfig;
 import io.keelmq.store.log.DiskFaults;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -14,6 +15,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -42,7 +46,7 @@ class FailingDiskTest {
     @Test
     void aHangingAllocationIsANamedRefusalAndAFailedFsyncIsTheEnd() throws IOException {
         try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start();
-                Broker broker = start(cluster);
+                Broker broker = start(cluster, store -> store.log(log -> log.faults(faults)));
                 Producer producer = cluster.client()
                         .producer()
                         .sendTimeout(Duration.ofSeconds(3))
@@ -73,7 +77,32 @@ class FailingDiskTest {
         }
     }
 
-    private Broker start(ProcessCluster cluster) throws IOException {
+    @Test
+    @Tag("long")
+    void aStopThatTheLogThreadNeverAnswersIsNotMarkedClean() throws IOException {
+        AtomicBoolean hangs = new AtomicBoolean();
+        CompletableFuture<Void> hung = new CompletableFuture<>();
+        CompletableFuture<Void> released = new CompletableFuture<>();
+        Consumer<StoreConfig.Builder> hangingGauge = store -> store.freeSpace(_ -> {
+            if (hangs.get()) {
+                hung.complete(null);
+                released.join();
+            }
+            return 1L << 40;
+        });
+        try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start();
+                Broker _ = start(cluster, hangingGauge)) {
+            hangs.set(true);
+            assertThat(hung).succeedsWithin(ProcessCluster.PATIENCE);
+        } finally {
+            released.complete(null);
+        }
+
+        assertThat(dir.resolve("identity")).exists();
+        assertThat(dir.resolve("clean-stop")).doesNotExist();
+    }
+
+    private Broker start(ProcessCluster cluster, Consumer<StoreConfig.Builder> storeChange) throws IOException {
         Settings settings = Settings.of(Map.of(
                 "nameserver", cluster.nameserverAddresses(),
                 "shard", "s1",
@@ -81,7 +110,7 @@ class FailingDiskTest {
                 "dir", dir.toString(),
                 "listen", "127.0.0.1:0",
                 "store.segment-size", "2MiB"));
-        Broker broker = Broker.start(settings, store -> store.log(log -> log.faults(faults)));
+        Broker broker = Broker.start(settings, storeChange);
         assertThat(broker.ready()).succeedsWithin(ProcessCluster.PATIENCE);
         return broker;
     }
