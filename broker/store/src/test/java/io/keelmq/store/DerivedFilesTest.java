@@ -189,6 +189,21 @@ class DerivedFilesTest {
         assertThat(rig.store.endPosition()).isEqualTo(end);
     }
 
+    @Test
+    void damageThatAStartMustScanIsRefusedWithBothRemedies() throws IOException {
+        Path segment = flipBitInFirstSegment(rig.store.reader().segmentEnd(rig.store.startPosition()) - 1);
+        rig.store.close();
+        Rig.deleteTree(rig.dir.resolve("consumequeue"));
+
+        assertThatThrownBy(rig::open)
+                .isInstanceOf(IOException.class)
+                .hasMessageContainingAll(segment.toString(), "in sync, move", "store repair --dir", "loses");
+
+        Rig.deleteTree(rig.dir);
+        rig.open();
+        assertThat(rig.store.endPosition()).isZero();
+    }
+
     private Path flipBitInFirstSegment(long position) throws IOException {
         Path segment = segmentStartingAt(rig.store.startPosition());
         byte[] bytes = Files.readAllBytes(segment);

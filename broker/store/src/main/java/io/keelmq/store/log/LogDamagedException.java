@@ -11,7 +11,9 @@ public final class LogDamagedException extends IOException {
 
     LogDamagedException(Path file, long position, String problem) {
         super("the CommitLog is damaged in " + file + " at position " + position + ": " + problem
-                + ". Refill this broker from a replica by emptying its directory, or run 'keelmq store repair'");
+                + ". If 'keelmq cluster status' shows another broker of this shard in sync, move this broker's"
+                + " directory aside and start it again, and it refills. If not, 'keelmq store repair --dir DIR' cuts"
+                + " the log here, which loses every later message");
         this.file = file;
         this.position = position;
         this.problem = problem;
