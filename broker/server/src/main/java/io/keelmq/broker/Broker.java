@@ -97,7 +97,7 @@ public final class Broker implements AutoCloseable {
                 enrolment,
                 new ShardMember.Parts(
                         logThread, store, catalog, access, standing, reads, acknowledgements, upkeep, replicationPort),
-                this::fail);
+                this::onRefused);
         member = joining;
         started.push(joining::detach);
         logThreadUsesStore = true;
@@ -150,11 +150,27 @@ public final class Broker implements AutoCloseable {
 
     /** A master first drains and hands over. */
     @Override
-    public synchronized void close() {
-        status.readyWhen(() -> false);
-        stopAll(started);
+    public void close() {
+        stopParts();
         ready.completeExceptionally(new IOException("the broker was stopped before it was ready"));
         stopped.complete(null);
+    }
+
+    private synchronized void stopParts() {
+        status.readyWhen(() -> false);
+        stopAll(started);
+    }
+
+    /** A broker that was never let in leaves its directory as it found it, since that may be another cluster's. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void onRefused(Throwable refusal) {
+        if (member instanceof ShardMember current && current.isRegistered()) {
+            fail(refusal);
+            return;
+        }
+        CompletableFuture.runAsync(this::stopParts, Thread::startVirtualThread)
+                .orTimeout(STOP_STEP_SECONDS, TimeUnit.SECONDS)
+                .whenComplete((_, _) -> fail(refusal));
     }
 
     private void fail(Throwable cause) {

@@ -138,10 +138,7 @@ class DirectoryTest {
         Map<Path, Integer> hashes = new TreeMap<>();
         try (Stream<Path> tree = Files.walk(dir)) {
             for (Path file : tree.filter(Files::isRegularFile).toList()) {
-                // Spare segments are empty scratch files, which every start makes anew.
-                if (!file.startsWith(dir.resolve("spare"))) {
-                    hashes.put(file, Arrays.hashCode(Files.readAllBytes(file)));
-                }
+                hashes.put(file, Arrays.hashCode(Files.readAllBytes(file)));
             }
         }
         return hashes;

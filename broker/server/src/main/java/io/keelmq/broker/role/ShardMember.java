@@ -56,7 +56,7 @@ public final class ShardMember {
     private final Enrolment enrolment;
     private final Parts parts;
     private final Store store;
-    private final Consumer<Throwable> onFatal;
+    private final Consumer<Throwable> onRefused;
     private final NameserverLink link;
     private final long processId = new SecureRandom().nextLong();
     private final CompletableFuture<String> joined = new CompletableFuture<>();
@@ -68,11 +68,11 @@ public final class ShardMember {
     private @Nullable Replication replication;
     private boolean stopped;
 
-    public ShardMember(Enrolment enrolment, Parts parts, Consumer<Throwable> onFatal) {
+    public ShardMember(Enrolment enrolment, Parts parts, Consumer<Throwable> onRefused) {
         this.enrolment = enrolment;
         this.parts = parts;
         this.store = parts.store();
-        this.onFatal = onFatal;
+        this.onRefused = onRefused;
         this.link = new NameserverLink(enrolment.nameservers(), enrolment.secret(), new FromNameserver());
     }
 
@@ -276,7 +276,7 @@ public final class ShardMember {
 
         @Override
         public void onRefused(ProblemException refusal) {
-            onFatal.accept(new IOException("the nameserver refuses this broker: " + refusal.getMessage()));
+            onRefused.accept(new IOException("the nameserver refuses this broker: " + refusal.getMessage()));
         }
     }
 }
