@@ -7,6 +7,7 @@ import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.OffsetReset;
 import io.keelmq.client.Start;
+import io.keelmq.client.UnknownGroupException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.TopicRoute;
@@ -129,9 +130,15 @@ final class Groups {
 
     /** The id is never used again, so a shard that cannot be told keeps only some dead offsets. */
     void delete(String name) {
-        GroupToken deleted = call("delete group '" + name + "'", stub -> stub.deleteGroup(named(name)));
+        long id = fetch(name).getGroup().getId();
+        try {
+            id = call("delete group '" + name + "'", stub -> stub.deleteGroup(named(name)))
+                    .getGroupId();
+        } catch (UnknownGroupException e) {
+            LOG.debug("Group '{}' has just gone, as after an attempt whose reply was lost", name);
+        }
         Request.Builder forget =
-                Request.newBuilder().setForgetGroup(ForgetGroup.newBuilder().setGroupId(deleted.getGroupId()));
+                Request.newBuilder().setForgetGroup(ForgetGroup.newBuilder().setGroupId(id));
         try (Masters masters = new Masters(cluster)) {
             for (ShardRoute shard : cluster.routes().shards()) {
                 try {

@@ -4,6 +4,7 @@ import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
 import io.keelmq.client.UnavailableException;
+import io.keelmq.client.UnknownTopicException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.TopicRoute;
@@ -65,8 +66,12 @@ final class Topics {
     }
 
     void delete(String topic) {
-        TopicName name = TopicName.newBuilder().setName(Names.topic(topic)).build();
-        call("delete topic '" + topic + "'", stub -> stub.deleteTopic(name));
+        TopicName name = TopicName.newBuilder().setName(fetch(topic).getName()).build();
+        try {
+            call("delete topic '" + topic + "'", stub -> stub.deleteTopic(name));
+        } catch (UnknownTopicException e) {
+            LOG.debug("Topic '{}' has just gone, as after an attempt whose reply was lost", topic);
+        }
         awaitRoutes();
     }
 
