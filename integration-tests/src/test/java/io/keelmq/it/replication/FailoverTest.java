@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.keelmq.client.Durability;
+import io.keelmq.client.Gap;
 import io.keelmq.client.Reader;
 import io.keelmq.client.Receipt;
 import io.keelmq.client.Start;
@@ -139,6 +140,29 @@ class FailoverTest {
         cluster.client().admin().handOver("s1", master.name());
 
         assertThat(traffic.readAll()).containsExactly("before", "after");
+    }
+
+    @Test
+    void aReaderOfWhatAForcedElectionCutIsToldAndReadsWhatTookItsPlace() {
+        try (Reader tailing = traffic.reader(Start.earliest())) {
+            cluster.network().partition(master, slave);
+            traffic.send("lost");
+            Traffic.readUntil(tailing, "lost");
+            master.kill();
+            cluster.network().disconnect(slave);
+            awaitRefusalToElect();
+
+            cluster.client().admin().forceElection("s1", slave.name());
+            traffic.send("one", Durability.SAFE);
+            traffic.send("two", Durability.SAFE);
+
+            assertThat(Traffic.readUntil(tailing, "two")).containsExactly("one");
+            assertThat(traffic.gaps).singleElement().satisfies(gap -> {
+                assertThat(gap.reason()).isEqualTo(Gap.Reason.TRUNCATED);
+                assertThat(gap.offset()).isEqualTo(2);
+                assertThat(gap.resumeOffset()).isEqualTo(1);
+            });
+        }
     }
 
     private void awaitRefusalToElect() {

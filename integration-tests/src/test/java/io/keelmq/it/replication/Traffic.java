@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.keelmq.client.Durability;
+import io.keelmq.client.Gap;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
@@ -20,6 +21,9 @@ import org.awaitility.core.ConditionFactory;
 
 /** A topic of one queue, with the means to write words to it and read them back. */
 final class Traffic implements AutoCloseable {
+    /** What the readers were told they had skipped. */
+    final List<Gap> gaps = new ArrayList<>();
+
     private final KeelClient client;
     private final String topic;
     private final Producer safe;
@@ -51,7 +55,7 @@ final class Traffic implements AutoCloseable {
     }
 
     Reader reader(Start start) {
-        return client.reader().subscribe(topic).startFrom(start).build();
+        return client.reader().subscribe(topic).startFrom(start).onGap(gaps::add).build();
     }
 
     /** Sends one more word, and so finds all that the topic holds before it. */
