@@ -159,11 +159,11 @@ public final class StoreReader {
 
     /** Reads whole, verified entries, up to the end of their segment. Returns their length: 0 if not one fits. */
     public int readEntriesCold(long position, ByteBuffer into) throws IOException {
-        return cold(() -> log.readEntriesCold(position, into));
+        return coldFromEntry(position, () -> log.readEntriesCold(position, into));
     }
 
     public int entryBytesCold(long entryPosition) throws IOException {
-        return cold(() -> log.entryBytesCold(entryPosition));
+        return coldFromEntry(entryPosition, () -> log.entryBytesCold(entryPosition));
     }
 
     /** Whether the log starts, or an intact entry ends, at a position. */
@@ -177,6 +177,19 @@ public final class StoreReader {
             log.verifyCold(position);
             return true;
         });
+    }
+
+    /** The position may be a peer's, and the middle of a sound entry looks just like a damaged one. */
+    private <T> T coldFromEntry(long position, ColdRead<T> read) throws IOException {
+        try {
+            return read.run();
+        } catch (LogDamagedException e) {
+            if (e.position() != position) {
+                throw damage.note(e);
+            }
+            verifyCold(position);
+            throw new IOException("no entry of the log starts at position " + position, e);
+        }
     }
 
     private <T> T cold(ColdRead<T> read) throws IOException {

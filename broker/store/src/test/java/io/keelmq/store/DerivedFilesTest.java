@@ -7,6 +7,7 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.store.index.BatchList;
 import io.keelmq.store.log.LogDamagedException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -202,6 +203,21 @@ class DerivedFilesTest {
         Rig.deleteTree(rig.dir);
         rig.open();
         assertThat(rig.store.endPosition()).isZero();
+    }
+
+    @Test
+    void aReadFromTheMiddleOfAnEntryIsNotTakenForDamage() throws IOException {
+        long start = rig.store.startPosition();
+        ByteBuffer into = ByteBuffer.allocate(Rig.SEGMENT_BYTES);
+
+        assertThatThrownBy(() -> rig.store.reader().readEntriesCold(start + 7, into))
+                .hasMessageContaining("no entry of the log starts");
+        assertThat(rig.store.isDamaged()).isFalse();
+
+        flipBitInFirstSegment(start + 1);
+        assertThatThrownBy(() -> rig.store.reader().readEntriesCold(start, into))
+                .isInstanceOf(LogDamagedException.class);
+        assertThat(rig.store.isDamaged()).isTrue();
     }
 
     private Path flipBitInFirstSegment(long position) throws IOException {
