@@ -24,6 +24,7 @@ import io.keelmq.cli.terminal.Logging;
 import io.keelmq.cli.terminal.Terminal;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.security.Security;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -84,6 +85,9 @@ public final class Keelmq {
     private Keelmq() {}
 
     public static void main(String[] arguments) {
+        // A peer may come back at another address, and the JVM would remember the old one for 30 s.
+        Security.setProperty("networkaddress.cache.ttl", "1");
+        Security.setProperty("networkaddress.cache.negative.ttl", "1");
         boolean verbose = !Collections.disjoint(List.of(arguments), List.of("-v", "--verbose"));
         if (arguments.length > 0 && SERVERS.contains(arguments[0])) {
             Logging.setLevel(verbose ? Level.DEBUG : Level.INFO);
