@@ -150,7 +150,10 @@ final class Quorum {
 
     boolean isKeepingUp(Member slave) {
         Feed feed = feeds.get(slave);
-        return feed != null && feed.isStreaming() && !feed.isOverdue() && !feed.acked().getStuck();
+        return feed != null
+                && feed.isStreaming()
+                && !feed.isOverdue()
+                && !feed.acked().getStuck();
     }
 
     /** Only the very incarnation counts: a later one may have lost what this one acknowledged. */

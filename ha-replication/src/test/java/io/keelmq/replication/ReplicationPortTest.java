@@ -88,7 +88,8 @@ class ReplicationPortTest {
             throw new IllegalArgumentException("no entry ends there");
         };
         onLogThread(() -> {
-            master.log.epochs.add(EpochMark.newBuilder().setEpoch(2).setPosition(3).build());
+            master.log.epochs.add(
+                    EpochMark.newBuilder().setEpoch(2).setPosition(3).build());
             return 0L;
         });
 

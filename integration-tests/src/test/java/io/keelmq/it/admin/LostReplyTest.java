@@ -22,7 +22,8 @@ class LostReplyTest {
                 ProcessCluster.builder().replicas(1).proxies().start()) {
             Admin admin = cluster.client().admin();
             admin.createTopic("orders", 1);
-            var billing = cluster.client().consumer("billing").subscribe("orders").start(_ -> {});
+            var billing =
+                    cluster.client().consumer("billing").subscribe("orders").start(_ -> {});
             await().atMost(PATIENCE).until(() -> !admin.listGroups().isEmpty());
             billing.close();
             await().atMost(PATIENCE).until(() -> admin.listGroups().getFirst().members() == 0);

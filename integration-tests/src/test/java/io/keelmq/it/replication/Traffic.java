@@ -55,7 +55,11 @@ final class Traffic implements AutoCloseable {
     }
 
     Reader reader(Start start) {
-        return client.reader().subscribe(topic).startFrom(start).onGap(gaps::add).build();
+        return client.reader()
+                .subscribe(topic)
+                .startFrom(start)
+                .onGap(gaps::add)
+                .build();
     }
 
     /** Sends one more word, and so finds all that the topic holds before it. */
