@@ -11,6 +11,7 @@ import io.keelmq.client.Receipt;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
+import io.keelmq.client.UnknownTopicException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.TopicRoute;
@@ -112,6 +113,10 @@ final class DeadLetters {
         List<DeadLetter> returnable = new ArrayList<>();
         for (DeadLetter letter : letters) {
             TopicRoute origin = cluster.routes().topic(letter.topic());
+            if (origin == null && !(cluster.routes().whyNoTopic(letter.topic()) instanceof UnknownTopicException)) {
+                // It may only be hidden from this user.
+                throw cluster.routes().whyNoTopic(letter.topic());
+            }
             if (origin != null && letter.queue() < origin.queues()) {
                 returnable.add(letter);
             } else {
