@@ -301,18 +301,14 @@ class HandlerTest {
                     .start(message -> assertThat(number(message)).isNotEqualTo(3));
             Orders.poll(metered.reader().subscribe(orders.topic).build(), 5);
 
-            Map<String, Double> expected = Map.of(
-                    "send.messages", 6.0,
-                    "messages.received", 5.0,
-                    "messages.handled", 4.0,
-                    "handler.failures", 2.0,
-                    "dead.letters", 1.0);
-            expected.forEach((name, count) -> eventually()
-                    .alias(name)
-                    .until(() -> registry.get("keelmq.client." + name).counters().stream()
-                                    .mapToDouble(Counter::count)
-                                    .sum()
-                            == count));
+            Map<Counter, Double> expected = Map.of(
+                    registry.counter("keelmq.client.send.messages", "outcome", "stored"), 6.0,
+                    registry.counter("keelmq.client.messages.received"), 5.0,
+                    registry.counter("keelmq.client.messages.handled", "group", orders.topic), 4.0,
+                    registry.counter("keelmq.client.handler.failures", "group", orders.topic), 2.0,
+                    registry.counter("keelmq.client.dead.letters", "group", orders.topic), 1.0);
+            expected.forEach((counter, count) ->
+                    eventually().alias(counter.getId().getName()).until(() -> counter.count() == count));
         }
     }
 
