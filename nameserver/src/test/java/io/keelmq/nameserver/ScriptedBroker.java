@@ -96,6 +96,7 @@ final class ScriptedBroker {
                                 .setEpoch(update.getHandover().getEpoch())
                                 .setSuccessor(update.getHandover().getSuccessor()))
                         .build());
+            case ACCESS -> {}
             case KIND_NOT_SET -> throw new AssertionError(update);
         }
     }

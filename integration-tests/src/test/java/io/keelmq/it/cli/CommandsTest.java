@@ -243,9 +243,9 @@ class CommandsTest {
 
             // A stopped master shows as offline for a moment before it is deposed.
             await().atMost(ProcessCluster.PATIENCE)
-                    .untilAsserted(() -> assertThat(
-                                    operator.run("cluster status").out())
-                            .containsPattern("s1 has no master: .*s1-a"));
+                    .untilAsserted(
+                            () -> assertThat(operator.run("cluster status").out())
+                                    .containsPattern("s1 has no master: .*s1-a"));
             assertOneClearLine(operator.run("produce t --timeout 200ms", "x\n"), "line 1", "0 messages acknowledged");
             assertThat(operator.run("cluster elect s1 --to s1-b").err()).contains("will be lost", "not confirmed");
             operator.run("cluster elect s1 --to s1-b --yes").succeeded();

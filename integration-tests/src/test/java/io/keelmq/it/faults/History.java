@@ -11,13 +11,13 @@ import java.util.Map;
  * @param reader what a reader that ran throughout was given, in that order
  * @param group what a group's handlers were given, in that order
  */
-record History(Map<Id, Outcome> sends, List<Seen> log, List<Seen> reader, List<Seen> group) {
+record History(Map<MessageId, Outcome> sends, List<Seen> log, List<Seen> reader, List<Seen> group) {
     /** A producer numbers its messages in the order it sends them. */
-    record Id(int producer, long number) {}
+    record MessageId(int producer, long number) {}
 
     record Place(int queue, long offset) {}
 
-    record Seen(Place place, Id id) {}
+    record Seen(Place place, MessageId id) {}
 
     sealed interface Outcome {}
 

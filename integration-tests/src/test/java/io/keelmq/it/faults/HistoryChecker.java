@@ -2,7 +2,7 @@ package io.keelmq.it.faults;
 
 import io.keelmq.it.faults.History.Acknowledged;
 import io.keelmq.it.faults.History.Failed;
-import io.keelmq.it.faults.History.Id;
+import io.keelmq.it.faults.History.MessageId;
 import io.keelmq.it.faults.History.Pending;
 import io.keelmq.it.faults.History.Place;
 import io.keelmq.it.faults.History.Seen;
@@ -27,7 +27,7 @@ final class HistoryChecker {
     record Violation(Kind kind, String detail) {}
 
     private final History history;
-    private final Map<Place, Id> stored = new HashMap<>();
+    private final Map<Place, MessageId> stored = new HashMap<>();
     private final List<Violation> violations = new ArrayList<>();
 
     private HistoryChecker(History history) {
@@ -57,7 +57,7 @@ final class HistoryChecker {
 
     private void checkLog() {
         record Stream(int producer, int queue) {}
-        Set<Id> ids = new HashSet<>();
+        Set<MessageId> ids = new HashSet<>();
         Map<Stream, Long> newest = new HashMap<>();
         for (Seen seen : history.log()) {
             History.Outcome outcome = history.sends().get(seen.id());

@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.keelmq.it.faults.History.Acknowledged;
 import io.keelmq.it.faults.History.Failed;
-import io.keelmq.it.faults.History.Id;
+import io.keelmq.it.faults.History.MessageId;
 import io.keelmq.it.faults.History.Outcome;
 import io.keelmq.it.faults.History.Pending;
 import io.keelmq.it.faults.History.Place;
@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** Each test spoils a sound history of three messages in one way. */
 class HistoryCheckerTest {
-    private final Map<Id, Outcome> sends = new HashMap<>();
+    private final Map<MessageId, Outcome> sends = new HashMap<>();
     private final List<Seen> log = new ArrayList<>();
     private final List<Seen> reader = new ArrayList<>();
     private final List<Seen> group = new ArrayList<>();
@@ -119,7 +119,7 @@ class HistoryCheckerTest {
                 .toList();
     }
 
-    private static Id id(long number) {
-        return new Id(0, number);
+    private static MessageId id(long number) {
+        return new MessageId(0, number);
     }
 }

@@ -4,7 +4,7 @@ import io.keelmq.client.KeelException;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import java.time.Duration;
-import java.time.LocalTime;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -98,7 +98,7 @@ final class Nemesis {
     private void inflict(Fault fault, Random random) throws InterruptedException {
         Node node = victim(fault.role(), random);
         Duration length = Duration.ofMillis(fault.lasting() ? LONG_MILLIS : random.nextInt(LONG_MILLIS / 2));
-        System.out.printf("%s %s of %s %s%n", LocalTime.now(), fault.harm(), fault.role(), node);
+        System.out.printf("%s %s of %s %s%n", Instant.now(), fault.harm(), fault.role(), node);
         switch (fault.harm()) {
             case KILL -> node.restart();
             case TERMINATE -> {

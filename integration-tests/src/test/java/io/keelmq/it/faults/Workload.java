@@ -15,7 +15,7 @@ import io.keelmq.client.Receipt;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
 import io.keelmq.it.cluster.ProcessCluster;
-import io.keelmq.it.faults.History.Id;
+import io.keelmq.it.faults.History.MessageId;
 import io.keelmq.it.faults.History.Outcome;
 import io.keelmq.it.faults.History.Place;
 import io.keelmq.it.faults.History.Seen;
@@ -45,10 +45,10 @@ final class Workload implements AutoCloseable {
     private static final int BURST_MESSAGES = 5;
     private static final Duration BURST_INTERVAL = Duration.ofMillis(10);
     private static final Duration POLL = Duration.ofMillis(100);
-    private static final Id CORRUPT = new Id(-1, -1);
+    private static final MessageId CORRUPT = new MessageId(-1, -1);
 
     private final KeelClient client;
-    private final Map<Id, Outcome> sends = new ConcurrentHashMap<>();
+    private final Map<MessageId, Outcome> sends = new ConcurrentHashMap<>();
     private final LongAdder acknowledged = new LongAdder();
     private final Queue<Seen> read = new ConcurrentLinkedQueue<>();
     private final Queue<Seen> handled = new ConcurrentLinkedQueue<>();
@@ -113,7 +113,7 @@ final class Workload implements AutoCloseable {
                 .sendTimeout(ProcessCluster.PATIENCE)
                 .build()) {
             for (long number = 0; producing; number++) {
-                Id id = new Id(index, number);
+                MessageId id = new MessageId(index, number);
                 Message.Builder message = Message.to(TOPIC).body(body(id));
                 if (number % 2 == 0) {
                     message.key("key-" + number % KEYS);
@@ -171,7 +171,7 @@ final class Workload implements AutoCloseable {
     }
 
     /** Every byte follows from the id, so that a changed one shows. */
-    private static byte[] body(Id id) {
+    private static byte[] body(MessageId id) {
         ByteBuffer body = ByteBuffer.allocate(BODY_BYTES);
         while (body.hasRemaining()) {
             body.putLong(id.producer()).putLong(id.number());
@@ -181,7 +181,7 @@ final class Workload implements AutoCloseable {
 
     private static Seen seen(ReceivedMessage message) {
         ByteBuffer body = ByteBuffer.wrap(Arrays.copyOf(message.body(), BODY_BYTES));
-        Id id = new Id((int) body.getLong(), body.getLong());
+        MessageId id = new MessageId((int) body.getLong(), body.getLong());
         return new Seen(
                 new Place(message.queue(), message.offset()), Arrays.equals(message.body(), body(id)) ? id : CORRUPT);
     }

@@ -135,7 +135,7 @@ class ColdReadScenariosTest {
                         .maxMessages(step))) {
             // The lag crosses the threshold twice in every round.
             for (int round = 0; round < 30; round++) {
-                reading.readTo(reading.messages + 4 * step);
+                reading.readTo(reading.messages + 4L * step);
                 edge.send(4 * step);
             }
 

@@ -1,6 +1,5 @@
 package io.keelmq.it.reads;
 
-import com.sun.nio.file.ExtendedOpenOption;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.store.os.NativeCalls;
 import java.io.IOException;
@@ -38,7 +37,7 @@ final class DiskUse {
     /** Bytes a second of plain sequential reads of uncached files, either past the page cache or with its read-ahead. */
     static double sequentialRate(List<Path> files, boolean direct) throws IOException {
         Set<OpenOption> options =
-                direct ? Set.of(StandardOpenOption.READ, ExtendedOpenOption.DIRECT) : Set.of(StandardOpenOption.READ);
+                direct ? Set.of(StandardOpenOption.READ, directOption()) : Set.of(StandardOpenOption.READ);
         ByteBuffer block = ByteBuffer.allocateDirect(BLOCK_BYTES + 4096).alignedSlice(4096);
         long bytes = 0;
         long nanos = 0;
@@ -55,5 +54,16 @@ final class DiskUse {
             NativeCalls.evict(file, 0, size);
         }
         return bytes * 1e9 / nanos;
+    }
+
+    /** The JDK's O_DIRECT. Naming its class draws a compiler warning that cannot be suppressed. */
+    private static OpenOption directOption() throws IOException {
+        try {
+            return (OpenOption) Class.forName("com.sun.nio.file.ExtendedOpenOption")
+                    .getField("DIRECT")
+                    .get(null);
+        } catch (ReflectiveOperationException e) {
+            throw new IOException("this JDK cannot read with O_DIRECT", e);
+        }
     }
 }

@@ -23,6 +23,7 @@ final class Network {
         void onClosed(Socket socket);
     }
 
+    @SuppressWarnings("ArrayRecordComponent") // Frames are passed on, and never compared.
     record Frame(ReplicationMessage header, byte[] body) {}
 
     record Route(String from, String to) {}

@@ -108,7 +108,9 @@ class AssignorTest {
     }
 
     private static BitSet randomMembers(Random random) {
-        return BitSet.valueOf(new long[] {random.nextInt(1 << SLOTS) & random.nextInt(1 << SLOTS)});
+        int half = random.nextInt(1 << SLOTS);
+        int quarter = half & random.nextInt(1 << SLOTS);
+        return BitSet.valueOf(new long[] {quarter});
     }
 
     /** Their queues start with any member at all, or none. */

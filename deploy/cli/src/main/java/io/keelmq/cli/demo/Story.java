@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -49,11 +48,6 @@ final class Story {
     private final String slave;
     private final Fingerprint sent = new Fingerprint(QUEUES);
     private final AtomicReference<@Nullable Throwable> sendFailure = new AtomicReference<>();
-    private final BiConsumer<Object, @Nullable Throwable> onOutcome = (_, cause) -> {
-        if (cause != null) {
-            sendFailure.compareAndSet(null, cause);
-        }
-    };
     private final List<String> failedChecks = new ArrayList<>();
 
     private long messages;
@@ -73,7 +67,7 @@ final class Story {
 
     /** About how much of the log a message takes. */
     static long weigh(byte[] body) {
-        return body.length + FRAMING_BYTES;
+        return (long) body.length + FRAMING_BYTES;
     }
 
     void tell() throws IOException {
@@ -155,7 +149,7 @@ final class Story {
             messages++;
             weight += weigh(body);
             var _ = producer.send(Message.to(TOPIC).queue(queue).body(body).build())
-                    .whenComplete(onOutcome);
+                    .whenComplete((_, cause) -> sendFailure.compareAndSet(null, cause));
         }
     }
 

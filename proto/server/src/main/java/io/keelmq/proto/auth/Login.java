@@ -31,6 +31,8 @@ public final class Login {
     }
 
     /**
+     * What this login may do now.
+     *
      * @param current the user's record now, or null if there is none
      * @throws ProblemException if this login has ended
      */

@@ -53,11 +53,7 @@ class SettingsTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '"',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
                     store.segmnet-size = 1g   | line 2: unknown setting 'store.segmnet-size'; did you mean 'store.segment-size'?
                     segment-size = 1g         | did you mean 'store.segment-size'?
                     store.segment-size = big  | line 2: store.segment-size: 'big' is not a size

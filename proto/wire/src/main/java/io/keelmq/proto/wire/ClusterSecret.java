@@ -64,7 +64,7 @@ public final class ClusterSecret {
                 : Credentials.getDefaultInstance();
     }
 
-    /** @throws ProblemException unless the peer is a server with this secret, or neither has one */
+    /** Throws {@link ProblemException} unless the peer is a server with this secret, or neither has one. */
     public void checkServer(Credentials peer, Side side) {
         if (!isSet() && !peer.getServerKey().isEmpty()) {
             throw ProblemException.permanent(

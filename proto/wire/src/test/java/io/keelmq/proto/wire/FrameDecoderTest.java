@@ -80,12 +80,15 @@ class FrameDecoderTest {
     void aPortInUseIsNamedInOneLine() throws IOException {
         EventLoopGroup loops = Transport.eventLoops("test", 1);
         try {
-            int port = ((InetSocketAddress) listen(loops, new LinkedBlockingQueue<>()).localAddress()).getPort();
+            int port = ((InetSocketAddress)
+                            listen(loops, new LinkedBlockingQueue<>()).localAddress())
+                    .getPort();
             Address taken = new Address("127.0.0.1", port);
 
             assertThatThrownBy(() ->
                             Transport.bind(Transport.server(loops).childHandler(new FrameDecoder()), taken, "listen"))
-                    .hasMessage("cannot listen on " + taken + ": Address already in use; free the port or change 'listen'");
+                    .hasMessage(
+                            "cannot listen on " + taken + ": Address already in use; free the port or change 'listen'");
         } finally {
             Transport.shutDown(loops);
         }
