@@ -11,12 +11,12 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 
 /** Runs client commands in the test's own JVM, which saves starting one for each. Words are split at spaces. */
-record Shell(String nameserver) {
-    CommandResult run(String line) {
+public record Shell(String nameserver) {
+    public CommandResult run(String line) {
         return run(line, "");
     }
 
-    CommandResult run(String line, String input) {
+    public CommandResult run(String line, String input) {
         return run(line, input.getBytes(UTF_8));
     }
 
@@ -24,7 +24,7 @@ record Shell(String nameserver) {
         return runAsGiven(line + " --nameserver " + nameserver, input);
     }
 
-    static CommandResult runAsGiven(String line, byte[] input) {
+    public static CommandResult runAsGiven(String line, byte[] input) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
         Terminal terminal =
@@ -33,7 +33,7 @@ record Shell(String nameserver) {
         return new CommandResult(exitCode, out.toByteArray(), err.toString(UTF_8));
     }
 
-    static void assertOneClearLine(CommandResult result, String... words) {
+    public static void assertOneClearLine(CommandResult result, String... words) {
         assertThat(result.exitCode()).as(result.err()).isNotZero();
         assertThat(result.out()).isEmpty();
         assertThat(result.err().lines()).singleElement().asString().startsWith("keelmq: ");

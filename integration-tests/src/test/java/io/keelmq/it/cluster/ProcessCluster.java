@@ -1,5 +1,7 @@
 package io.keelmq.it.cluster;
 
+import io.keelmq.proto.auth.Login;
+import io.keelmq.proto.auth.SecretFile;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -68,8 +70,9 @@ public final class ProcessCluster implements AutoCloseable {
     /** A client that the cluster closes. */
     public synchronized KeelClient client() {
         if (client == null) {
-            client = KeelClient.builder(nameserverAddresses())
-                    .connectTimeout(Duration.ofSeconds(30))
+            KeelClient.Builder connection = KeelClient.builder(nameserverAddresses());
+if (plan.secretFile != null) { connection.credentials(Login.ADMIN, SecretFile.read(plan.secretFile).getFirst()); }
+client = connection.connectTimeout(Duration.ofSeconds(30))
                     .connect();
         }
         return client;
@@ -238,7 +241,7 @@ public final class ProcessCluster implements AutoCloseable {
             Path directory = Files.createDirectory(scratch.directory().resolve(name));
             Node node = new Node(
                     role, name, directory, Files.createDirectories(logs).resolve(name + ".log"), jvm);
-            nodes.add(node);
+            if (plan.secretFile != null) { node.set("cluster-secret-file", plan.secretFile); } nodes.add(node);
             return node;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -281,6 +284,7 @@ public final class ProcessCluster implements AutoCloseable {
         private int replicas = 2;
         private int readOnlySlaves;
         private boolean proxies;
+private Path secretFile;
         private Jvm brokerJvm = Jvm.QUICK;
 
         private Builder() {}
@@ -318,7 +322,10 @@ public final class ProcessCluster implements AutoCloseable {
             return this;
         }
 
-        /** A setting of every broker. */
+        /** Turns authentication on. {@link ProcessCluster#client()} is then the administrator's. */
+public Builder clusterSecret(Path file) { secretFile = file; return this; }
+
+/** A setting of every broker. */
         public Builder set(String key, Object value) {
             brokerSettings.put(key, value);
             return this;

@@ -11,22 +11,22 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** Speaks to a broker as docs/protocol.md describes, with none of the SDK's care. */
-final class RawClient implements AutoCloseable {
+public final class RawClient implements AutoCloseable {
     private final Socket socket;
     private final DataInputStream in;
     private long lastId;
 
-    RawClient(Address broker) throws IOException {
+    public RawClient(Address broker) throws IOException {
         socket = new Socket(broker.host(), broker.port());
         socket.setSoTimeout(60_000);
         in = new DataInputStream(socket.getInputStream());
     }
 
-    Response hello(Hello hello) throws IOException {
+    public Response hello(Hello hello) throws IOException {
         return call(Request.newBuilder().setHello(hello));
     }
 
-    Response call(Request.Builder request, byte[]... records) throws IOException {
+    public Response call(Request.Builder request, byte[]... records) throws IOException {
         byte[] header = request.setId(++lastId).build().toByteArray();
         int bodyBytes = Arrays.stream(records).mapToInt(record -> record.length).sum();
         ByteBuffer frame = ByteBuffer.allocate(8 + header.length + bodyBytes)
@@ -37,7 +37,7 @@ final class RawClient implements AutoCloseable {
         return exchange(frame.array());
     }
 
-    Response exchange(byte[] bytes) throws IOException {
+    public Response exchange(byte[] bytes) throws IOException {
         socket.getOutputStream().write(bytes);
         int headerBytes = in.readInt();
         int bodyBytes = in.readInt();
@@ -46,7 +46,7 @@ final class RawClient implements AutoCloseable {
         return response;
     }
 
-    boolean isClosedByPeer() throws IOException {
+    public boolean isClosedByPeer() throws IOException {
         return in.read() < 0;
     }
 

@@ -1,5 +1,7 @@
 package io.keelmq.client.internal.cluster;
 
+import io.keelmq.proto.access.Rule;
+import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.client.KeelException;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.control.BrokerRoute;
@@ -86,7 +88,12 @@ public final class RouteTable {
                 : Failures.of(now.denial("use topic " + Names.quote(name)));
     }
 
-    public @Nullable TopicRoute topic(int id) {
+    /** Throws if, as the nameserver last said, this client's user does not administer the group. */
+public void requireAdministrationOf(String group) {
+try { permissions.requireGroup(Rule.Action.ADMINISTER, group); } catch (ProblemException denial) { throw Failures.of(denial); }
+}
+
+public @Nullable TopicRoute topic(int id) {
         return topicsById.get(id);
     }
 
