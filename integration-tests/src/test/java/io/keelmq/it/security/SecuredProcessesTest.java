@@ -1,5 +1,11 @@
 package io.keelmq.it.security;
 
+import io.keelmq.proto.data.QueuesStopped;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.data.Credit;
+import io.keelmq.proto.data.Subscribe;
+import io.keelmq.proto.data.Request;
+import io.keelmq.it.protocol.RawClient;
 import io.keelmq.it.cluster.Metrics;
 import java.nio.file.Path;
 import io.keelmq.client.TopicQueue;
@@ -55,7 +61,7 @@ void theRulesHoldThroughFaultsAndNoSecretShows(@TempDir Path directory) throws I
 Path file = Files.writeString(directory.resolve("secret"), CLUSTER_SECRET + "\n");
 try (ProcessCluster cluster = ProcessCluster.builder().clusterSecret(file).start()) {
 Admin admin = cluster.client().admin();
-admin.createTopics(Map.of("orders", 1, "audit", 1));
+admin.createTopic("orders", 1); admin.createTopic("audit", 1);
 admin.createUser(USER, SECRET);
 admin.grant(USER, topics(PRODUCE, ""));
 admin.grant(USER, topics(CONSUME, "orders"));
@@ -82,12 +88,25 @@ Metrics nameserver = cluster.activeNameserver().metrics();
 assertThat(nameserver.sum("keelmq_login_hashes_total")).isEqualTo(1);
 assertNoSecretIn(nameserver.text() + slave.metrics().text() + admin.clusterStatus() + admin.listUsers());
 
-cluster.activeNameserver().kill();
-send(keel.producer().build(), "orders");
-next(reader(keel, "orders", ReplicaPolicy.MASTER_ONLY));
-assertThatThrownBy(() -> next(keel.reader().assign(new TopicQueue("audit", 0), 0).build())).isInstanceOf(PermissionDeniedException.class);
+master.start(); cluster.awaitInSync(); cluster.activeNameserver().kill(); send(keel.producer().build(), "orders");
+assertOnlyOrdersAreServed(slave, Subscribe.Mode.MASTER_ONLY); assertOnlyOrdersAreServed(master, Subscribe.Mode.SLAVE_ONLY);
 }
 cluster.nodes().forEach(node -> assertNoSecretIn(node.log()));
+}
+}
+
+private static void assertOnlyOrdersAreServed(Node broker, Subscribe.Mode mode) throws IOException {
+long orders = QueueId.of(1, 0);
+long audit = QueueId.of(2, 0);
+try (RawClient raw = new RawClient(Address.parse(broker.address()))) {
+assertThat(raw.hello(hello(USER, SECRET)).hasWelcome()).isTrue();
+raw.call(Request.newBuilder().setSubscribe(Subscribe.newBuilder().setMode(mode).addAllQueues(List.of(orders, audit)).addAllOffsets(List.of(0L, 0L))));
+QueuesStopped stopped = raw.exchange(new byte[0]).getQueuesStopped();
+assertThat(stopped.getReason()).isEqualTo(QueuesStopped.Reason.DENIED);
+assertThat(stopped.getQueuesList()).containsExactly(audit);
+
+raw.call(Request.newBuilder().setCredit(Credit.newBuilder().setBytes(1)));
+assertThat(raw.exchange(new byte[0]).hasDelivery()).isTrue();
 }
 }
 
