@@ -1,7 +1,5 @@
 package io.keelmq.it.cluster;
 
-import io.keelmq.proto.auth.Login;
-import io.keelmq.proto.auth.SecretFile;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -9,6 +7,8 @@ import static org.awaitility.Awaitility.await;
 import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.KeelException;
+import io.keelmq.proto.auth.Login;
+import io.keelmq.proto.auth.SecretFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -71,9 +71,11 @@ public final class ProcessCluster implements AutoCloseable {
     public synchronized KeelClient client() {
         if (client == null) {
             KeelClient.Builder connection = KeelClient.builder(nameserverAddresses());
-if (plan.secretFile != null) { connection.credentials(Login.ADMIN, SecretFile.read(plan.secretFile).getFirst()); }
-client = connection.connectTimeout(Duration.ofSeconds(30))
-                    .connect();
+            if (plan.secretFile != null) {
+                connection.credentials(
+                        Login.ADMIN, SecretFile.read(plan.secretFile).getFirst());
+            }
+            client = connection.connectTimeout(Duration.ofSeconds(30)).connect();
         }
         return client;
     }
@@ -241,7 +243,10 @@ client = connection.connectTimeout(Duration.ofSeconds(30))
             Path directory = Files.createDirectory(scratch.directory().resolve(name));
             Node node = new Node(
                     role, name, directory, Files.createDirectories(logs).resolve(name + ".log"), jvm);
-            if (plan.secretFile != null) { node.set("cluster-secret-file", plan.secretFile); } nodes.add(node);
+            if (plan.secretFile != null) {
+                node.set("cluster-secret-file", plan.secretFile);
+            }
+            nodes.add(node);
             return node;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -284,7 +289,7 @@ client = connection.connectTimeout(Duration.ofSeconds(30))
         private int replicas = 2;
         private int readOnlySlaves;
         private boolean proxies;
-private Path secretFile;
+        private Path secretFile;
         private Jvm brokerJvm = Jvm.QUICK;
 
         private Builder() {}
@@ -323,9 +328,12 @@ private Path secretFile;
         }
 
         /** Turns authentication on. {@link ProcessCluster#client()} is then the administrator's. */
-public Builder clusterSecret(Path file) { secretFile = file; return this; }
+        public Builder clusterSecret(Path file) {
+            secretFile = file;
+            return this;
+        }
 
-/** A setting of every broker. */
+        /** A setting of every broker. */
         public Builder set(String key, Object value) {
             brokerSettings.put(key, value);
             return this;

@@ -1,63 +1,74 @@
 package io.keelmq.nameserver.zookeeper;
 
-import io.keelmq.proto.wire.ClusterSecret;
-import java.time.Duration;
-import java.util.List;
-import org.apache.zookeeper.KeeperException;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Path;
-import io.keelmq.proto.config.Settings;
-import org.junit.jupiter.api.Test;
-import org.apache.zookeeper.ZooKeeper;
-import java.util.Map;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.wire.ClusterSecret;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.apache.zookeeper.KeeperException;
+import org.apache.zookeeper.ZooKeeper;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 class ZnodeAccessTest {
-private static final String OLD = "the-old-cluster-secret";
-private static final String NEW = "the-new-cluster-secret";
+    private static final String OLD = "the-old-cluster-secret";
+    private static final String NEW = "the-new-cluster-secret";
 
-@Test
-void znodesFollowTheClusterSecretFromNoneToOneToAnother(@TempDir Path directory) throws Exception {
-try (EmbeddedZooKeeper server = EmbeddedZooKeeper.start(settings(directory))) {
-write(server, ClusterSecret.NONE, "/before");
-write(server, ClusterSecret.of(List.of(OLD)), "/after");
+    @Test
+    void znodesFollowTheClusterSecretFromNoneToOneToAnother(@TempDir Path directory) throws Exception {
+        try (EmbeddedZooKeeper server = EmbeddedZooKeeper.start(settings(directory))) {
+            write(server, ClusterSecret.NONE, "/before");
+            write(server, ClusterSecret.of(List.of(OLD)), "/after");
 
-ZooKeeper stranger = new ZooKeeper(server.address().toString(), 30_000, _ -> {});
-try {
-for (String path : List.of("/keelmq", "/keelmq/cluster", "/keelmq/before", "/keelmq/after")) {
-assertThatThrownBy(() -> stranger.getData(path, false, null)).isInstanceOf(KeeperException.NoAuthException.class);
-assertThatThrownBy(() -> stranger.setData(path, new byte[0], -1)).isInstanceOf(KeeperException.NoAuthException.class);
-}
-} finally { stranger.close(); }
+            ZooKeeper stranger = new ZooKeeper(server.address().toString(), 30_000, _ -> {});
+            try {
+                for (String path : List.of("/keelmq", "/keelmq/cluster", "/keelmq/before", "/keelmq/after")) {
+                    assertThatThrownBy(() -> stranger.getData(path, false, null))
+                            .isInstanceOf(KeeperException.NoAuthException.class);
+                    assertThatThrownBy(() -> stranger.setData(path, new byte[0], -1))
+                            .isInstanceOf(KeeperException.NoAuthException.class);
+                }
+            } finally {
+                stranger.close();
+            }
 
-write(server, ClusterSecret.of(List.of(NEW, OLD)), "/both");
-write(server, ClusterSecret.of(List.of(NEW)), "/before/new");
-assertRefused(server, ClusterSecret.of(List.of(OLD)));
-}
-}
+            write(server, ClusterSecret.of(List.of(NEW, OLD)), "/both");
+            write(server, ClusterSecret.of(List.of(NEW)), "/before/new");
+            assertRefused(server, ClusterSecret.of(List.of(OLD)));
+        }
+    }
 
-@Test
-void aServerWithTheSecretServesNobodyWithout(@TempDir Path directory) throws IOException {
-try (EmbeddedZooKeeper server = EmbeddedZooKeeper.start(settings(directory).with("cluster-secret", NEW))) {
-assertRefused(server, ClusterSecret.NONE);
-assertRefused(server, ClusterSecret.of(List.of(OLD)));
-write(server, ClusterSecret.of(List.of(OLD, NEW)), "/both");
-}
-}
+    @Test
+    void aServerWithTheSecretServesNobodyWithout(@TempDir Path directory) throws IOException {
+        try (EmbeddedZooKeeper server =
+                EmbeddedZooKeeper.start(settings(directory).with("cluster-secret", NEW))) {
+            assertRefused(server, ClusterSecret.NONE);
+            assertRefused(server, ClusterSecret.of(List.of(OLD)));
+            write(server, ClusterSecret.of(List.of(OLD, NEW)), "/both");
+        }
+    }
 
-private static void assertRefused(EmbeddedZooKeeper server, ClusterSecret secret) {
-assertThatThrownBy(() -> write(server, secret, "/refused")).hasMessageContaining("refuses this nameserver");
-}
+    private static void assertRefused(EmbeddedZooKeeper server, ClusterSecret secret) {
+        assertThatThrownBy(() -> write(server, secret, "/refused")).hasMessageContaining("refuses this nameserver");
+    }
 
-private static void write(EmbeddedZooKeeper server, ClusterSecret secret, String path) throws IOException {
-try (Candidacy candidacy = Candidacy.enter(ZooKeeperLocation.parse(server.address().toString()), Duration.ofSeconds(30), server.address(), secret)) {
-await().atMost(Duration.ofMinutes(1)).until(candidacy::leads);
-candidacy.beginTerm().transaction().createFolder(path).commit();
-}
-}
+    private static void write(EmbeddedZooKeeper server, ClusterSecret secret, String path) throws IOException {
+        try (Candidacy candidacy = Candidacy.enter(
+                ZooKeeperLocation.parse(server.address().toString()),
+                Duration.ofSeconds(30),
+                server.address(),
+                secret)) {
+            await().atMost(Duration.ofMinutes(1)).until(candidacy::leads);
+            candidacy.beginTerm().transaction().createFolder(path).commit();
+        }
+    }
 
-private static Settings settings(Path directory) { return Settings.of(Map.of("dir", directory.toString(), "listen", "127.0.0.1:0")); }
+    private static Settings settings(Path directory) {
+        return Settings.of(Map.of("dir", directory.toString(), "listen", "127.0.0.1:0"));
+    }
 }

@@ -59,9 +59,13 @@ final class DeadLetters {
     }
 
     int redrive(String group, int max) {
-        long groupId = groups.idOf(group); QueuePage queue = queueOf(group);
-// The broker would refuse only the record of progress, after the letters had been sent.
-cluster.routes().requireAdministrationOf(group); if (queue == null) { return 0; }
+        long groupId = groups.idOf(group);
+        QueuePage queue = queueOf(group);
+        // The broker would refuse only the record of progress, after the letters had been sent.
+        cluster.routes().requireAdministrationOf(group);
+        if (queue == null) {
+            return 0;
+        }
         try (Masters masters = new Masters(cluster);
                 Producer producer =
                         producers.get().sendTimeout(cluster.requestTimeout()).build()) {

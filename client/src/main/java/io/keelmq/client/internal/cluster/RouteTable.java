@@ -1,14 +1,14 @@
 package io.keelmq.client.internal.cluster;
 
-import io.keelmq.proto.access.Rule;
-import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.client.KeelException;
+import io.keelmq.proto.access.Rule;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.control.BrokerRoute;
 import io.keelmq.proto.control.RouteUpdate;
 import io.keelmq.proto.control.ShardRoute;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.Permissions;
+import io.keelmq.proto.wire.ProblemException;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -89,11 +89,15 @@ public final class RouteTable {
     }
 
     /** Throws if, as the nameserver last said, this client's user does not administer the group. */
-public void requireAdministrationOf(String group) {
-try { permissions.requireGroup(Rule.Action.ADMINISTER, group); } catch (ProblemException denial) { throw Failures.of(denial); }
-}
+    public void requireAdministrationOf(String group) {
+        try {
+            permissions.requireGroup(Rule.Action.ADMINISTER, group);
+        } catch (ProblemException denial) {
+            throw Failures.of(denial);
+        }
+    }
 
-public @Nullable TopicRoute topic(int id) {
+    public @Nullable TopicRoute topic(int id) {
         return topicsById.get(id);
     }
 

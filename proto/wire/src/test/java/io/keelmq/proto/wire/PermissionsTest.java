@@ -1,30 +1,39 @@
 package io.keelmq.proto.wire;
 
-import java.util.List;
-import io.keelmq.proto.access.Rule;
-import org.junit.jupiter.api.Test;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.keelmq.proto.access.Rule;
 import io.keelmq.proto.access.Rule.Resource;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 
 class PermissionsTest {
-@Test
-void deadLettersAreCoveredOnlyByRulesThatMeanThem() {
-assertThat(Stream.of("", "d", "dlq", "dlq.", "dlq.bill", "dlq.x").filter(prefix -> consuming(Resource.TOPIC, prefix).seesTopic("dlq.billing"))).containsExactly("", "dlq.", "dlq.bill");
-assertThat(consuming(Resource.GROUP, "bill").seesTopic("dlq.billing")).isTrue();
-assertThat(consuming(Resource.GROUP, "bill").seesTopic("billing")).isFalse();
-}
+    @Test
+    void deadLettersAreCoveredOnlyByRulesThatMeanThem() {
+        assertThat(Stream.of("", "d", "dlq", "dlq.", "dlq.bill", "dlq.x")
+                        .filter(prefix -> consuming(Resource.TOPIC, prefix).seesTopic("dlq.billing")))
+                .containsExactly("", "dlq.", "dlq.bill");
+        assertThat(consuming(Resource.GROUP, "bill").seesTopic("dlq.billing")).isTrue();
+        assertThat(consuming(Resource.GROUP, "bill").seesTopic("billing")).isFalse();
+    }
 
-@Test
-void aConsumerMakesItsDeadLetterTopicWithOneQueueOnly() {
-Permissions member = consuming(Resource.GROUP, "bill");
-member.requireCreation("dlq.billing", 1);
-assertThatThrownBy(() -> member.requireCreation("dlq.billing", 2)).hasMessageContaining("may not administer");
-assertThatThrownBy(() -> member.requireCreation("dlq.other", 1)).hasMessageContaining("may not administer");
-}
+    @Test
+    void aConsumerMakesItsDeadLetterTopicWithOneQueueOnly() {
+        Permissions member = consuming(Resource.GROUP, "bill");
+        member.requireCreation("dlq.billing", 1);
+        assertThatThrownBy(() -> member.requireCreation("dlq.billing", 2)).hasMessageContaining("may not administer");
+        assertThatThrownBy(() -> member.requireCreation("dlq.other", 1)).hasMessageContaining("may not administer");
+    }
 
-private static Permissions consuming(Resource resource, String prefix) {
-return new Permissions("ann", List.of(Rule.newBuilder().setAction(Rule.Action.CONSUME).setResource(resource).setPrefix(prefix).build()));
-}
+    private static Permissions consuming(Resource resource, String prefix) {
+        return new Permissions(
+                "ann",
+                List.of(Rule.newBuilder()
+                        .setAction(Rule.Action.CONSUME)
+                        .setResource(resource)
+                        .setPrefix(prefix)
+                        .build()));
+    }
 }
