@@ -9,6 +9,7 @@ import io.keelmq.store.checkpoint.SegmentAges;
 import io.keelmq.store.checkpoint.Snapshot;
 import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.index.MemoryIndex;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -71,7 +72,16 @@ final class DerivedState {
 
     /** Applies the records from the buffer's position to its limit, the first of which lies at {@code position}. */
     void applyRecords(ByteBuffer records, long position) {
+        try {
+            applyEach(records, position);
+        } catch (BufferUnderflowException | IndexOutOfBoundsException | IllegalArgumentException e) {
+            throw new UnsupportedLogException(entryPosition, e);
+        }
+    }
+
+    private void applyEach(ByteBuffer records, long position) {
         for (int at = records.position(); at < records.limit(); ) {
+            Stamps.checkRecord(records, at);
             int length = LogRecord.length(records, at);
             if (LogRecord.type(records, at) == BatchRecord.TYPE) {
                 index.addBatch(records, at, length, position + (at - records.position()));

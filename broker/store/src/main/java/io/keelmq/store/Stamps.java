@@ -13,13 +13,17 @@ final class Stamps {
     static void check(ByteBuffer[] buffers) {
         for (ByteBuffer records : buffers) {
             for (int at = records.position(); at < records.limit(); at += LogRecord.length(records, at)) {
-                if (!LogRecord.fits(records, at)) {
-                    throw new IllegalArgumentException("the bytes at " + at + " are not a whole log record");
-                }
-                if (LogRecord.type(records, at) == BatchRecord.TYPE && !isIndexable(records, at)) {
-                    throw new IllegalArgumentException("the batch at " + at + " has a bad length, count or queue");
-                }
+                checkRecord(records, at);
             }
+        }
+    }
+
+    static void checkRecord(ByteBuffer records, int at) {
+        if (!LogRecord.fits(records, at)) {
+            throw new IllegalArgumentException("the bytes at " + at + " are not a whole log record");
+        }
+        if (LogRecord.type(records, at) == BatchRecord.TYPE && !isIndexable(records, at)) {
+            throw new IllegalArgumentException("the batch at " + at + " has a bad length, count or queue");
         }
     }
 

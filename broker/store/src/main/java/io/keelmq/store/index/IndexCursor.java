@@ -8,7 +8,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** One search's view of one index file. It reads a queue's run in three pages or so: fence, directory, batches. */
+/**
+ * One search's view of one index file. It reads a queue's run in three pages or so: fence, directory, batches. Readers
+ * allocate and advance by its answers, so a row that cannot be true counts as corruption, whatever its checksum says.
+ */
 final class IndexCursor {
     /** Gives pages whose checksums hold. */
     @FunctionalInterface
@@ -19,13 +22,15 @@ final class IndexCursor {
     /** A queue's batches in this file, which take the offsets from {@code firstOffset} to {@code nextOffset}. */
     record Run(long firstOffset, long nextOffset, int firstRow, int endRow) {}
 
+    private final IndexFile file;
     private final IndexLayout layout;
     private final Pages pages;
     private @Nullable ByteBuffer page;
     private int pageNumber;
 
-    IndexCursor(IndexLayout layout, Pages pages) {
-        this.layout = layout;
+    IndexCursor(IndexFile file, Pages pages) {
+        this.file = file;
+        this.layout = file.layout;
         this.pages = pages;
     }
 
@@ -44,7 +49,10 @@ final class IndexCursor {
         }
         long rows = get(directory, row, 3);
         int firstRow = (int) (rows >>> 32);
-        return new Run(get(directory, row, 1), get(directory, row, 2), firstRow, firstRow + (int) rows);
+        Run run = new Run(get(directory, row, 1), get(directory, row, 2), firstRow, firstRow + (int) rows);
+        require(run.firstOffset >= 0 && run.firstOffset <= run.nextOffset);
+        require(run.firstRow >= 0 && run.firstRow <= run.endRow && run.endRow <= layout.batchRows());
+        return run;
     }
 
     /** Copies the run from the batch that holds {@code offset} on. */
@@ -54,7 +62,11 @@ final class IndexCursor {
                 offset == run.firstOffset ? run.firstRow : lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset);
         for (; row < run.endRow && !out.isFull(); row++) {
             out.add(get(batches, row, 0), get(batches, row, 1), get(batches, row, 2), get(batches, row, 3));
+            int last = out.size() - 1;
+            require(out.count(last) > 0 && out.length(last) > 0 && out.baseOffset(last) >= run.firstOffset);
+            require(out.position(last) >= layout.from() && out.position(last) <= layout.to() - out.length(last));
         }
+        require(out.size() > 0 && out.baseOffset(0) <= offset && offset - out.baseOffset(0) < out.count(0));
         if (row == run.endRow) {
             out.markCompleteTo(layout.to());
         }
@@ -66,13 +78,20 @@ final class IndexCursor {
             return run.firstOffset;
         }
         int row = lastAtOrBelow(layout.batches(), run.firstRow, run.endRow, 1, position - 1) + 1;
-        return row == run.endRow ? run.nextOffset : get(layout.batches(), row, 0);
+        long offset = row == run.endRow ? run.nextOffset : get(layout.batches(), row, 0);
+        require(offset >= run.firstOffset && offset <= run.nextOffset);
+        return offset;
     }
 
     /** The position of the last sampled entry appended before a time, or else of the first. */
     long sampleBeforeTime(long millis) throws IOException {
         int row = lastAtOrBelow(layout.times(), 0, layout.timeRows(), 0, millis - 1);
-        return row < 0 ? layout.from() : get(layout.times(), row, 1);
+        if (row < 0) {
+            return layout.from();
+        }
+        long position = get(layout.times(), row, 1);
+        require(position >= layout.from() && position < layout.to());
+        return position;
     }
 
     /** The append time of the last sampled entry that starts at or below a position, or else of the first. */
@@ -84,6 +103,7 @@ final class IndexCursor {
     void forEachQueue(NextOffsets visitor) throws IOException {
         Section directory = layout.directory();
         for (int row = 0; row < directory.rows(); row++) {
+            require(MemoryIndex.canHold(get(directory, row, 0)));
             visitor.accept(get(directory, row, 0), get(directory, row, 2));
         }
     }
@@ -104,11 +124,18 @@ final class IndexCursor {
     }
 
     private long get(Section section, int row, int column) throws IOException {
+        require(row >= 0 && row < section.rows());
         int number = section.firstPage() + row / PAGE_ROWS;
         if (page == null || number != pageNumber) {
             page = pages.get(number);
             pageNumber = number;
         }
         return page.getLong((row % PAGE_ROWS) * ROW_BYTES + column * Long.BYTES);
+    }
+
+    private void require(boolean possible) throws CorruptIndexException {
+        if (!possible) {
+            throw new CorruptIndexException(file, "has an impossible row in page " + pageNumber);
+        }
     }
 }

@@ -43,7 +43,7 @@ final class IndexFile {
         }
         try {
             ByteBuffer page = PAGE.get();
-            return search.in(new IndexCursor(layout, number -> verified(mapped.copyPage(number, page), number)));
+            return search.in(new IndexCursor(this, number -> verified(mapped.copyPage(number, page), number)));
         } catch (IOException | InternalError e) {
             // The cold search that follows reads the same page, reports it and has the file rebuilt.
             suspect = true;
@@ -61,7 +61,7 @@ final class IndexFile {
         if (suspect) {
             throw new CorruptIndexException(this, "fails its checksum");
         }
-        return search.in(new IndexCursor(layout, number -> cache.get(this, number)));
+        return search.in(new IndexCursor(this, number -> cache.get(this, number)));
     }
 
     ByteBuffer verified(ByteBuffer page, int number) throws CorruptIndexException {

@@ -90,6 +90,7 @@ public final class IndexFiles implements AutoCloseable {
         IndexLayout layout = IndexLayout.read(page);
         boolean whole = page.getLong(0) == IndexLayout.MAGIC
                 && IndexLayout.isIntact(page, layout.to(), 0)
+                && layout.isPossible()
                 && Files.size(path) == layout.bytes();
         return whole ? layout : null;
     }

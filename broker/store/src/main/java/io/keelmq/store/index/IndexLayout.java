@@ -49,6 +49,10 @@ record IndexLayout(long from, long to, long firstTime, int batchRows, int queueR
                 (int) header.getLong(48));
     }
 
+    boolean isPossible() {
+        return from >= 0 && from <= to && batchRows >= 0 && queueRows >= 0 && timeRows >= 0;
+    }
+
     Section batches() {
         return new Section(1, batchRows);
     }

@@ -8,7 +8,7 @@ import java.util.function.LongConsumer;
 /** The writing side of the ConsumeQueue: every queue's next offset, and the rows that no file holds yet. Log thread. */
 public final class MemoryIndex {
     /** A topic's queues are an array, so a stray queue number must not size it. */
-    private static final int MAX_QUEUE_NUMBER = (1 << 24) - 1;
+    private static final int MAX_QUEUE_NUMBER = (1 << 20) - 1;
 
     final QueueTable queues = new QueueTable();
     final TimeSamples times = new TimeSamples();
@@ -62,6 +62,9 @@ public final class MemoryIndex {
 
     /** Learns of a queue from a snapshot or a checkpoint. */
     public void restore(long queueId, long nextOffset) {
+        if (!canHold(queueId)) {
+            throw new IllegalArgumentException("no topic has a " + QueueId.describe(queueId));
+        }
         QueueTail queue = queues.findOrAdd(queueId);
         queue.nextOffset = nextOffset;
         if (queue.lastRow == QueueTail.NO_ROW) {
