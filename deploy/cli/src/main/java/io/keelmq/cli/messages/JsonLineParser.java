@@ -2,6 +2,7 @@ package io.keelmq.cli.messages;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.Arrays;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -43,15 +44,21 @@ final class JsonLineParser {
         try (JsonParser json = JSON.createParser(line)) {
             return new JsonLineParser(json, defaults).readObject(queues);
         } catch (JsonProcessingException e) {
+            if (!Arrays.equals(line, new String(line, UTF_8).getBytes(UTF_8))) {
+                throw new IllegalArgumentException("this is not UTF-8 text; save the file as UTF-8", e);
+            }
             throw new IllegalArgumentException(
-                    "this is not a line of JSON (" + e.getOriginalMessage().split("\n| \\(start marker|: was", 2)[0]
+                    "this is not a line of JSON (" + e.getOriginalMessage().split("\n| \\(start marker|: (was|enable|maybe)", 2)[0]
                             + "); write one object a line, or use --format lines",
                     e);
         }
     }
 
     private Message readObject(int queues) throws IOException {
-        if (json.nextToken() != JsonToken.START_OBJECT) {
+        if (json.nextToken() == JsonToken.START_ARRAY) {
+            throw new IllegalArgumentException("this is a JSON array; write one object a line, as jq -c '.[]' does");
+        }
+        if (!json.hasToken(JsonToken.START_OBJECT)) {
             throw new IllegalArgumentException("this is not a JSON object such as {\"key\":\"k\",\"body\":\"text\"}");
         }
         for (String field; (field = json.nextFieldName()) != null; ) {
@@ -108,7 +115,7 @@ final class JsonLineParser {
 
     private void readQueue() throws IOException {
         if (!json.isExpectedNumberIntToken() || json.getIntValue() < 0) {
-            throw new IllegalArgumentException("'queue' must be a whole number from 0");
+            throw new IllegalArgumentException("'queue' must be a whole number from 0, without quotes, and is " + Names.quote(json.getText()));
         }
         queue = json.getIntValue();
     }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import java.nio.charset.StandardCharsets;
 import io.keelmq.client.Message;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
@@ -35,7 +36,10 @@ class JsonLineParserTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             plain text                        | not a line of JSON
             {"body":"a"                       | not a line of JSON
-            ["a"]                             | not a JSON object
+            "a"                               | not a JSON object
+            [{"body":"a"}]                    | a JSON array
+            {"body":"a","queue":NaN}          | 'NaN');
+            {"body":"a","queue":"1"}          | without quotes
             {"body":"a"} {"body":"b"}         | something follows
             {"key":"k"}                       | neither
             {"body":"a","body":"b"}           | Duplicate
@@ -52,6 +56,15 @@ class JsonLineParserTest {
                 .isThrownBy(() -> parse(line, Message.to("t")))
                 .withMessageContaining(complaint)
                 .withMessageNotContaining("\n");
+    }
+
+    @Test
+    void saysWhenALineIsNotUtf8() {
+        byte[] line = "{\"body\":\"Größe\"}".getBytes(StandardCharsets.ISO_8859_1);
+
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> JsonLineParser.parse(line, Message.to("t"), 4))
+                .withMessageContaining("save the file as UTF-8");
     }
 
     private static Message parse(String line, Message.Builder defaults) throws IOException {
