@@ -12,6 +12,7 @@ import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.http.StatusServer;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
+import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.Transport;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -127,10 +128,11 @@ public final class Nameserver implements AutoCloseable {
         EventLoopGroup loops = Transport.eventLoops("keelmq-nameserver-io", 1);
         parts.push(() -> Transport.shutDown(loops));
         Calls calls = new Calls(state);
+        Connections connections = new Connections(ConnectionLimit.forThisProcess());
         Server server = NettyServerBuilder.forAddress(listen.resolve())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
-                .channelType(Transport.serverChannelType())
+                .channelFactory(connections::newListener)
                 .withOption(ChannelOption.SO_REUSEADDR, true)
                 .directExecutor()
                 .handshakeTimeout(Handshake.DEADLINE.toSeconds(), TimeUnit.SECONDS)
@@ -138,6 +140,7 @@ public final class Nameserver implements AutoCloseable {
                 .keepAliveTime(KEEP_ALIVE_SECONDS, TimeUnit.SECONDS)
                 .permitKeepAliveTime(1, TimeUnit.SECONDS)
                 .permitKeepAliveWithoutCalls(true)
+                .intercept(connections)
                 .intercept(new HelloCheck(state, secret, authenticator))
                 .addService(new ClientEndpoint(calls))
                 .addService(new BrokerEndpoint(calls))

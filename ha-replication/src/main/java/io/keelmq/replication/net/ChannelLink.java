@@ -6,6 +6,7 @@ import io.keelmq.proto.replication.ReplicationMessage;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.ClusterSecret.Side;
+import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Frames;
@@ -46,7 +47,8 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     /** A slave's first message, while it connects. */
     private @Nullable ReplicationMessage opening;
 
-    private boolean awaitingHello;
+    /** The limit of the port that accepted this link, until the hello. */
+    private @Nullable ConnectionLimit strangerTo;
 
     /** With a cluster secret, the master shows it too, in its first message. */
     private boolean awaitingProof;
@@ -62,15 +64,16 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     }
 
     /** A slave sends only small headers, so the handshake's limits stay for good. */
-    void accept(Channel accepted) {
+    void accept(Channel accepted, ConnectionLimit limit) {
+        limit.enter(accepted);
+        strangerTo = limit;
         channel = accepted;
-        awaitingHello = true;
         accepted.pipeline().addLast(FrameDecoder.forHandshake(), this);
         accepted.eventLoop().schedule(this::closeIfNoHello, Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     private void closeIfNoHello() {
-        if (awaitingHello) {
+        if (strangerTo != null) {
             close();
         }
     }
@@ -151,10 +154,11 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
             return;
         }
         ReplicationMessage message = frame.header(ReplicationMessage.parser());
-        if (awaitingHello) {
+        if (strangerTo != null) {
             Handshake.check(message.getHello(), clusterId);
             secret.checkServer(message.getHello().getCredentials(), Side.CALLER);
-            awaitingHello = false;
+            strangerTo.admit(context.channel());
+            strangerTo = null;
             owingProof = secret.isSet();
         } else if (awaitingProof && !message.hasRefusal()) {
             secret.checkServer(message.getHello().getCredentials(), Side.CALLED);

@@ -2,6 +2,7 @@ package io.keelmq.replication.net;
 
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
+import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.Transport;
 import io.keelmq.replication.Link;
 import io.keelmq.replication.Replication;
@@ -19,8 +20,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A broker's replication sockets: the port that its slaves connect to, and its own connection to a master. */
 public final class ReplicationPort implements Link.Dialer, AutoCloseable {
+    private static final int MAX_SLAVES = 64;
+    private static final int MAX_STRANGERS = 256;
+
     private record Running(Replication replication, String clusterId, Future<?> ticks) {}
 
+    private final ConnectionLimit limit = new ConnectionLimit(MAX_SLAVES, MAX_STRANGERS);
     private final EventLoop logThread;
     private final ClusterSecret secret;
     private final Consumer<Throwable> onFatal;
@@ -72,7 +77,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored")
     private void accept(Channel channel) {
         if (running instanceof Running current) {
-            new ChannelLink(current.replication(), current.clusterId(), secret, onFatal).accept(channel);
+            new ChannelLink(current.replication(), current.clusterId(), secret, onFatal).accept(channel, limit);
         } else {
             channel.close();
         }

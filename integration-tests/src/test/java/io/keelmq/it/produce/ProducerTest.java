@@ -156,6 +156,14 @@ class ProducerTest {
             assertThat(read(topic, 1).get(receipt).body()).hasSize(Limits.MAX_MESSAGE_BYTES);
 
             assertRefused(producer.send(largest.key("k").build()), MessageTooLargeException.class, "4194305 bytes");
+
+            Message.Builder labelled = Message.to(topic);
+            for (int i = 0; i < Limits.MAX_MESSAGE_HEADERS; i++) {
+                labelled.header("h" + i, "");
+            }
+            producer.send(labelled.build()).join();
+            assertRefused(
+                    producer.send(labelled.header("h", "").build()), MessageTooLargeException.class, "1001 headers");
         }
     }
 

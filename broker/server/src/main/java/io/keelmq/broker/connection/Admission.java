@@ -22,12 +22,12 @@ final class Admission {
     private final Runnable onUserChanged = this::refreshSoon;
     private Guard guard;
 
-    Admission(Channel channel, Services services, Login login) {
+    Admission(Channel channel, Services services, Login login, Budget budget) {
         this.channel = channel;
         this.services = services;
         this.login = login;
         reads = services.reads().open(channel);
-        budget = new Budget(channel, services.bytesInFlight());
+        this.budget = budget;
         sends = new PacedSends(channel, budget);
         guard = new Guard(new Permissions(login.user(), List.of()), services.catalog(), services.access());
     }

@@ -33,24 +33,29 @@ import org.slf4j.LoggerFactory;
 @SuppressWarnings("FutureReturnValueIgnored") // Closing a channel has no failure to act on.
 final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
     private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
-    /** Deliveries wait for the socket, so only a client that asks and never reads gets this far behind. */
-    private static final long MAX_UNSENT_BYTES = 32L << 20;
 
     private final Services services;
     private final FrameDecoder decoder;
+    private final Intake intake;
     private @Nullable Future<?> helloDeadline;
     private @Nullable Admission admitted;
     private boolean greeted;
 
-    ClientConnection(Services services, FrameDecoder decoder) {
+    ClientConnection(Channel channel, Services services, FrameDecoder decoder) {
         this.services = services;
         this.decoder = decoder;
+        this.intake = new Intake(channel, decoder, services.memory());
+        decoder.admitThrough(intake);
     }
 
     @Override
     public void channelActive(ChannelHandlerContext context) {
-        helloDeadline = context.executor()
-                .schedule(() -> context.close(), Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
+        Runnable refuse = () -> exceptionCaught(
+                context,
+                ProblemException.retriable(
+                        ProblemCode.UNAVAILABLE,
+                        "the handshake was not finished within " + Handshake.DEADLINE.toSeconds() + " s"));
+        helloDeadline = context.executor().schedule(refuse, Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     @Override
@@ -62,8 +67,6 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
         Request request = frame.header(Request.parser());
         if (admitted == null) {
             greet(channel, request);
-        } else if (channel.bytesBeforeWritable() > MAX_UNSENT_BYTES) {
-            throw ProblemException.permanent(ProblemCode.TOO_LARGE, "the client does not read its responses");
         } else if (request.hasPing()) {
             respond(channel, request, Response.newBuilder());
         } else if (admitted.guard().refusal(request) instanceof Problem refusal) {
@@ -100,9 +103,10 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
         if (!channel.isActive()) {
             return;
         }
+        services.limit().admit(channel);
         cancelHelloDeadline();
         decoder.allow(Limits.MAX_SEND_BYTES);
-        admitted = new Admission(channel, services, login);
+        admitted = new Admission(channel, services, login, intake.budget());
         admitted.open();
         Welcome.Builder welcome = Welcome.newBuilder()
                 .setProtocolVersion(version)
@@ -153,6 +157,7 @@ final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         cancelHelloDeadline();
+        intake.close();
         if (admitted != null) {
             admitted.close();
         }

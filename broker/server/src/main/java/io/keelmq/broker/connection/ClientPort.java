@@ -6,6 +6,7 @@ import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.Reads;
 import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.wire.Address;
+import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Transport;
 import io.micrometer.core.instrument.Gauge;
@@ -22,7 +23,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The socket that clients connect to. It is bound early, so that a port in use fails fast, and accepts later. */
@@ -39,11 +39,14 @@ public final class ClientPort implements AutoCloseable {
             AccessList access,
             Authenticator authenticator,
             MeterRegistry metrics,
-            AtomicLong bytesInFlight) {}
+            ConnectionLimit limit,
+            RequestMemory memory) {}
 
     private final EventLoopGroup loops =
             Transport.eventLoops("keelmq-io", Math.min(Runtime.getRuntime().availableProcessors(), MAX_EVENT_LOOPS));
     private final ChannelGroup connections = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
+    private final ConnectionLimit limit = ConnectionLimit.forThisProcess();
+    private final RequestMemory memory = RequestMemory.forThisProcess();
     private final Channel listener;
     private volatile @Nullable Services services;
 
@@ -54,9 +57,12 @@ public final class ClientPort implements AutoCloseable {
                     @Override
                     protected void initChannel(Channel channel) {
                         connections.add(channel);
+                        limit.enter(channel);
                         FrameDecoder decoder = FrameDecoder.forHandshake();
                         channel.pipeline()
-                                .addLast(decoder, new ClientConnection(Objects.requireNonNull(services), decoder));
+                                .addLast(
+                                        decoder,
+                                        new ClientConnection(channel, Objects.requireNonNull(services), decoder));
                     }
                 });
         try {
@@ -80,8 +86,12 @@ public final class ClientPort implements AutoCloseable {
             AccessList access,
             Authenticator authenticator,
             MeterRegistry metrics) {
-        services = new Services(
-                broker, clusterId, writes, reads, catalog, access, authenticator, metrics, new AtomicLong());
+        services =
+                new Services(broker, clusterId, writes, reads, catalog, access, authenticator, metrics, limit, memory);
+        Gauge.builder("keelmq.request.memory", memory::usedBytes)
+                .description("Requests that are arriving or unanswered.")
+                .baseUnit("bytes")
+                .register(metrics);
         Gauge.builder("keelmq.connections", connections::size)
                 .description("Open client connections.")
                 .register(metrics);

@@ -37,10 +37,12 @@ final class PacedSends {
     void hold(ByteBuf body, Runnable start) {
         held.add(new Held(body.retain(), start));
         budget.holdBack(true);
+        budget.take(body.readableBytes());
     }
 
     void close() {
         while (held.poll() instanceof Held dropped) {
+            budget.giveBack(dropped.body().readableBytes());
             dropped.body().release();
         }
     }
@@ -51,6 +53,7 @@ final class PacedSends {
             try {
                 next.start().run();
             } finally {
+                budget.giveBack(next.body().readableBytes());
                 next.body().release();
             }
         }

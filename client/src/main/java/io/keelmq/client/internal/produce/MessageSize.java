@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.keelmq.client.DeadLetter;
 import io.keelmq.client.Message;
 import io.keelmq.client.MessageTooLargeException;
+import io.keelmq.proto.batch.BatchReader;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.BatchWriter;
 import io.keelmq.proto.wire.Limits;
@@ -16,6 +17,9 @@ final class MessageSize {
 
     /** The most bytes that the message takes in a batch. It throws if that is too many. */
     static int check(Message message) {
+        if (message.headers().size() > Limits.MAX_MESSAGE_HEADERS) {
+            checkHeaderCount(message);
+        }
         int encodedBytes = BatchWriter.maxMessageBytes(message.key(), message.tag(), message.headers(), message.body());
         if (encodedBytes > Limits.MAX_MESSAGE_BYTES) {
             long ownBytes = ownBytes(message);
@@ -27,6 +31,17 @@ final class MessageSize {
             }
         }
         return encodedBytes;
+    }
+
+    private static void checkHeaderCount(Message message) {
+        long own = message.headers().keySet().stream()
+                .filter(name -> !name.startsWith(DeadLetter.HEADER_PREFIX))
+                .count();
+        if (own > Limits.MAX_MESSAGE_HEADERS || message.headers().size() >= BatchReader.MAX_HEADERS) {
+            throw new MessageTooLargeException(
+                    "a message has " + message.headers().size() + " headers: the limit is " + Limits.MAX_MESSAGE_HEADERS
+                            + "; move some into its body");
+        }
     }
 
     /** Without what a dead letter adds, so that any message can become one. */

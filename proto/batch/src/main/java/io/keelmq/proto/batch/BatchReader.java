@@ -13,7 +13,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BatchReader {
     /** The most that a batch's messages may take once decompressed. */
-    public static final int MAX_DECODED_BYTES = 64 << 20;
+    public static final int MAX_DECODED_BYTES = 16 << 20;
+    /** The largest message that a producer takes, with room for its framing and for what a dead letter adds. */
+    public static final int MAX_MESSAGE_BYTES = (4 << 20) + (128 << 10);
+    /** A producer's 1,000, the tag and a dead letter's. A header costs a reader far more than its few bytes. */
+    public static final int MAX_HEADERS = 1_024;
 
     private static final ByteBuffer CLOSED = ByteBuffer.allocate(0);
     private static final byte[] EMPTY = {};
@@ -81,6 +85,9 @@ public final class BatchReader {
         }
         limit = batchEnd;
         int length = readLength(1);
+        if (length > MAX_MESSAGE_BYTES) {
+            throw malformed("takes " + length + " bytes, above the limit of " + MAX_MESSAGE_BYTES);
+        }
         limit = at + length;
         at++; // The unused attribute byte.
         timestamp = firstTimestamp + readNumber();
@@ -150,6 +157,9 @@ public final class BatchReader {
 
     private void findTag() {
         headerCount = readLength(0);
+        if (headerCount > MAX_HEADERS) {
+            throw malformed("has " + headerCount + " headers, above the limit of " + MAX_HEADERS);
+        }
         headersAt = at;
         tagLength = -1;
         for (int i = 0; i < headerCount; i++) {

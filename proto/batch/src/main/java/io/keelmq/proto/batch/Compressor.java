@@ -17,6 +17,9 @@ import net.jpountz.lz4.LZ4FrameOutputStream;
 /** Whole LZ4 and Zstandard frames. A library's native code is loaded only when its codec is first used. */
 final class Compressor {
     private static final int ZSTD_LEVEL = 3;
+    /** The decoder allocates the window that a frame claims, and none needs more than the largest batch. */
+    private static final int ZSTD_MAX_WINDOW_LOG = Integer.numberOfTrailingZeros(BatchReader.MAX_DECODED_BYTES);
+
     private static final int EXPECTED_RATIO = 4;
 
     private Compressor() {}
@@ -52,7 +55,8 @@ final class Compressor {
         return switch (codec) {
             case NONE -> frame;
             case LZ4 -> new LZ4FrameInputStream(frame);
-            case ZSTD -> new ZstdInputStreamNoFinalizer(frame, RecyclingBufferPool.INSTANCE);
+            case ZSTD ->
+                new ZstdInputStreamNoFinalizer(frame, RecyclingBufferPool.INSTANCE).setLongMax(ZSTD_MAX_WINDOW_LOG);
         };
     }
 

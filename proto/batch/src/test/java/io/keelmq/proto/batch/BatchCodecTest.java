@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -102,11 +104,33 @@ class BatchCodecTest {
         assertThat(BatchCheck.problem(reseal(record), 0)).contains("only a codec");
     }
 
+    @Property
+    void aMessagePastTheLimitsIsRefusedOrReported(@ForAll Codec codec) {
+        Map<String, byte[]> headers = new HashMap<>();
+        IntStream.range(0, BatchReader.MAX_HEADERS).forEach(i -> headers.put("header " + i, new byte[0]));
+        assertThat(Sample.read(batchOf(headers, 0, codec))).hasSize(1);
+
+        headers.put("one more", new byte[0]);
+        assertThatThrownBy(() -> Sample.read(batchOf(headers, 0, codec)))
+                .isInstanceOf(MalformedBatchException.class)
+                .hasMessageContaining("1025 headers");
+        assertThatThrownBy(() -> Sample.read(batchOf(Map.of(), BatchReader.MAX_MESSAGE_BYTES, codec)))
+                .isInstanceOf(MalformedBatchException.class)
+                .hasMessageContaining("above the limit of " + BatchReader.MAX_MESSAGE_BYTES);
+    }
+
     @Example
     void tagBitsNeverChange() {
         assertThat(Tags.bit(null)).isEqualTo(1);
         assertThat(Tags.bit("a")).isEqualTo(1L << 35);
         assertThat(Tags.bits(List.of())).isZero();
+    }
+
+    private static ByteBuffer batchOf(Map<String, byte[]> headers, int bodyBytes, Codec codec) {
+        BatchWriter writer = new BatchWriter();
+        writer.begin(0);
+        writer.append(0, null, null, headers, new byte[bodyBytes]);
+        return writer.finish(codec);
     }
 
     private static ByteBuffer reseal(ByteBuffer record) {

@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.wire.Address;
+import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -23,6 +26,24 @@ class StatusServerTest {
             server.readyWhen(() -> true);
             assertThat(get(server, "/health/ready").statusCode()).isEqualTo(200);
             assertThat(get(server, "/other").statusCode()).isEqualTo(404);
+        }
+    }
+
+    @Test
+    void unfinishedRequestsKeepNoProbeWaiting() throws Exception {
+        List<Socket> slow = new ArrayList<>();
+        try (StatusServer server = StatusServer.start(Settings.of(Map.of()), Address.parse("127.0.0.1:0"))) {
+            for (int i = 0; i < 300; i++) {
+                slow.add(new Socket(server.address().host(), server.address().port()));
+                slow.get(i).getOutputStream().write('G');
+            }
+
+            assertThat(get(server, "/health/live").statusCode()).isEqualTo(200);
+            assertThat(get(server, "/" + "x".repeat(4_100)).statusCode()).isEqualTo(431);
+        } finally {
+            for (Socket socket : slow) {
+                socket.close();
+            }
         }
     }
 

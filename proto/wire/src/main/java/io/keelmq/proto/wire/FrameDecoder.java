@@ -7,6 +7,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,21 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     private static final int READ_BYTES = 32 * 1024;
+    /** Only a socket whose peer has hung up is read on while the decoder waits. */
+    private static final int MAX_UNREAD_BYTES = 8 * READ_BYTES;
+
+    /** Decides when a frame may have its memory. */
+    public interface Turnstile {
+        /**
+         * Asked once a frame's size is known. After a no, the socket is not read until {@link #resume}.
+         *
+         * @param arrived whether all of the frame has been read already
+         */
+        boolean mayBegin(int frameBytes, boolean arrived);
+
+        /** The frame that began last has been passed on. */
+        void onEnd();
+    }
 
     private final ByteBuffer prefix = ByteBuffer.allocate(Frame.PREFIX_BYTES);
     private int maxHeaderBytes;
@@ -28,6 +44,11 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     /** The unfilled part of the body, while the socket reads into it. */
     private @Nullable ByteBuf lent;
 
+    private @Nullable Turnstile turnstile;
+    /** What was read behind the prefix of a frame that may not begin yet. */
+    private @Nullable ByteBuf unread;
+
+    private @Nullable ChannelHandlerContext ownContext;
     private boolean discarding;
 
     public FrameDecoder(int maxHeaderBytes, int maxBodyBytes) {
@@ -51,28 +72,72 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         maxBodyBytes = bodyBytes;
     }
 
+    /** Without a turnstile, every frame within the limits begins at once. */
+    public void admitThrough(Turnstile turnstile) {
+        this.turnstile = turnstile;
+    }
+
+    /** How much of the frame that has begun is still to come. */
+    public int missingBytes() {
+        return header == null ? 0 : header.remaining() + body.writableBytes();
+    }
+
+    public boolean isWaiting() {
+        return unread != null;
+    }
+
+    /** Asks the turnstile again, if a frame is waiting for it. Call it on the channel's event loop. */
+    public void resume() {
+        ByteBuf in = unread;
+        ChannelHandlerContext context = ownContext;
+        if (in == null || context == null) {
+            return;
+        }
+        unread = null;
+        try {
+            begin(context, in);
+            emitIfComplete(context);
+            decode(context, in);
+        } catch (RuntimeException e) {
+            context.fireExceptionCaught(e);
+        } finally {
+            in.release();
+        }
+        context.channel().config().setAutoRead(unread == null);
+    }
+
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
+        ownContext = context;
         context.channel().config().setRecvByteBufAllocator(new ReadBuffers(context));
     }
 
     @Override
     @SuppressWarnings("ReferenceEquality")
-    public void channelRead(ChannelHandlerContext context, Object message) {
+    public void channelRead(ChannelHandlerContext context, Object message) throws IOException {
         ByteBuf in = (ByteBuf) message;
         try {
             if (in == lent && !discarding) {
                 lent = null;
                 body.writerIndex(body.writerIndex() + in.readableBytes());
                 emitIfComplete(context);
-                return;
-            }
-            while (in.isReadable() && !discarding) {
-                consume(context, in);
-                emitIfComplete(context);
+            } else if (unread == null) {
+                decode(context, in);
+            } else if (unread.readableBytes() + in.readableBytes() <= MAX_UNREAD_BYTES) {
+                unread.writeBytes(in);
+            } else {
+                discard();
+                throw new IOException("the peer sent on while its connection was not read");
             }
         } finally {
             in.release();
+        }
+    }
+
+    private void decode(ChannelHandlerContext context, ByteBuf in) {
+        while (in.isReadable() && !discarding) {
+            consume(context, in);
+            emitIfComplete(context);
         }
     }
 
@@ -80,7 +145,7 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         if (header == null) {
             fill(prefix, in);
             if (!prefix.hasRemaining()) {
-                begin(context, prefix.getInt(0), prefix.getInt(4));
+                begin(context, in);
             }
         } else if (header.hasRemaining()) {
             fill(header, in);
@@ -95,7 +160,9 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         target.position(target.position() + count);
     }
 
-    private void begin(ChannelHandlerContext context, int headerBytes, int bodyBytes) {
+    private void begin(ChannelHandlerContext context, ByteBuf in) {
+        int headerBytes = prefix.getInt(0);
+        int bodyBytes = prefix.getInt(4);
         if (headerBytes < 0 || headerBytes > maxHeaderBytes || bodyBytes < 0 || bodyBytes > maxBodyBytes) {
             discarding = true;
             throw ProblemException.permanent(
@@ -103,6 +170,13 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
                     "a frame claims a header of " + Integer.toUnsignedString(headerBytes) + " bytes and a body of "
                             + Integer.toUnsignedString(bodyBytes) + ", but the limits are " + maxHeaderBytes + " and "
                             + maxBodyBytes + "; check that both ends speak KeelMQ on this port");
+        }
+        int frameBytes = headerBytes + bodyBytes;
+        if (turnstile != null && !turnstile.mayBegin(frameBytes, frameBytes <= in.readableBytes())) {
+            // A copy on the heap, since the socket's buffer would pin much more than it holds.
+            unread = Unpooled.buffer(in.readableBytes()).writeBytes(in);
+            context.channel().config().setAutoRead(false);
+            return;
         }
         prefix.clear();
         header = ByteBuffer.allocate(headerBytes);
@@ -115,12 +189,24 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
             header = null;
             body = Unpooled.EMPTY_BUFFER;
             context.fireChannelRead(frame);
+            if (turnstile != null) {
+                turnstile.onEnd();
+            }
         }
     }
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
+        discard();
+    }
+
+    /** Lets go of the frame in progress, and ignores all that follows. */
+    public void discard() {
         discarding = true;
+        if (unread != null) {
+            unread.release();
+            unread = null;
+        }
         header = null;
         body.release();
         body = Unpooled.EMPTY_BUFFER;

@@ -9,6 +9,8 @@ public final class Limits {
 
     /** A message's key, tag, headers and body together. */
     public static final int MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
+
+    public static final int MAX_MESSAGE_HEADERS = 1_000;
     /** The largest message with room for its framing, and for what a dead letter adds to it. */
     public static final int MAX_BATCH_BYTES = MAX_MESSAGE_BYTES + 128 * 1024;
 

@@ -1,0 +1,110 @@
+package io.keelmq.nameserver;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.Empty;
+import io.grpc.CallOptions;
+import io.grpc.Context;
+import io.grpc.Contexts;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Server;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.NettyServerBuilder;
+import io.grpc.protobuf.ProtoUtils;
+import io.grpc.stub.ClientCalls;
+import io.grpc.stub.ServerCalls;
+import io.keelmq.proto.auth.Login;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.shard.BrokerServiceGrpc;
+import io.keelmq.proto.wire.ConnectionLimit;
+import io.keelmq.proto.wire.Transport;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class ConnectionsTest {
+    private static final MethodDescriptor<Empty, Empty> FROM_CLIENT = method("Clients");
+    private static final MethodDescriptor<Empty, Empty> FROM_BROKER = method(BrokerServiceGrpc.SERVICE_NAME);
+
+    private final List<ManagedChannel> channels = new ArrayList<>();
+
+    @Test
+    void aFullNameserverRefusesClientsAndStillTakesBrokers() throws IOException {
+        EventLoopGroup loop = Transport.eventLoops("test", 1);
+        Connections connections = new Connections(new ConnectionLimit(1, 8));
+        Server server = NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))
+                .bossEventLoopGroup(loop)
+                .workerEventLoopGroup(loop)
+                .channelFactory(connections::newListener)
+                .intercept(connections)
+                .intercept(new LoggedIn())
+                .addService(echo(FROM_CLIENT))
+                .addService(echo(FROM_BROKER))
+                .build()
+                .start();
+        try {
+            ManagedChannel first = connect(server);
+            call(first, FROM_CLIENT);
+
+            Problem refusal = ControlPlane.problemOf(() -> call(connect(server), FROM_CLIENT));
+
+            assertThat(refusal.getMessage()).contains("limit of 1 connections");
+            assertThat(refusal.getRetriable()).isTrue();
+            call(first, FROM_CLIENT);
+            call(connect(server), FROM_BROKER);
+        } finally {
+            channels.forEach(ManagedChannel::shutdownNow);
+            server.shutdownNow();
+            Transport.shutDown(loop);
+        }
+    }
+
+    private ManagedChannel connect(Server server) {
+        channels.add(NettyChannelBuilder.forAddress(server.getListenSockets().getFirst())
+                .usePlaintext()
+                .build());
+        return channels.getLast();
+    }
+
+    private static void call(ManagedChannel channel, MethodDescriptor<Empty, Empty> method) {
+        ClientCalls.blockingUnaryCall(channel, method, CallOptions.DEFAULT, Empty.getDefaultInstance());
+    }
+
+    private static MethodDescriptor<Empty, Empty> method(String service) {
+        MethodDescriptor.Marshaller<Empty> empty = ProtoUtils.marshaller(Empty.getDefaultInstance());
+        return MethodDescriptor.newBuilder(empty, empty)
+                .setType(MethodDescriptor.MethodType.UNARY)
+                .setFullMethodName(service + "/Echo")
+                .build();
+    }
+
+    private static ServerServiceDefinition echo(MethodDescriptor<Empty, Empty> method) {
+        return ServerServiceDefinition.builder(method.getServiceName())
+                .addMethod(method, ServerCalls.asyncUnaryCall((request, answers) -> {
+                    answers.onNext(request);
+                    answers.onCompleted();
+                }))
+                .build();
+    }
+
+    private static final class LoggedIn implements ServerInterceptor {
+        @Override
+        public <I, O> ServerCall.Listener<I> interceptCall(
+                ServerCall<I, O> call, Metadata headers, ServerCallHandler<I, O> next) {
+            Context context = Context.current()
+                    .withValue(HelloCheck.LOGIN, CompletableFuture.completedFuture(Login.UNRESTRICTED));
+            return Contexts.interceptCall(context, call, headers, next);
+        }
+    }
+}
