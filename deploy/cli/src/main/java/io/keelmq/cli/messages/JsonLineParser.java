@@ -2,7 +2,6 @@ package io.keelmq.cli.messages;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.Arrays;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -11,6 +10,7 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import io.keelmq.client.Message;
 import io.keelmq.proto.wire.Names;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Set;
 
@@ -48,7 +48,8 @@ final class JsonLineParser {
                 throw new IllegalArgumentException("this is not UTF-8 text; save the file as UTF-8", e);
             }
             throw new IllegalArgumentException(
-                    "this is not a line of JSON (" + e.getOriginalMessage().split("\n| \\(start marker|: (was|enable|maybe)", 2)[0]
+                    "this is not a line of JSON ("
+                            + e.getOriginalMessage().split("\n| \\(start marker|: (was|enable|maybe)", 2)[0]
                             + "); write one object a line, or use --format lines",
                     e);
         }
@@ -115,7 +116,8 @@ final class JsonLineParser {
 
     private void readQueue() throws IOException {
         if (!json.isExpectedNumberIntToken() || json.getIntValue() < 0) {
-            throw new IllegalArgumentException("'queue' must be a whole number from 0, without quotes, and is " + Names.quote(json.getText()));
+            throw new IllegalArgumentException(
+                    "'queue' must be a whole number from 0, without quotes, and is " + Names.quote(json.getText()));
         }
         queue = json.getIntValue();
     }
