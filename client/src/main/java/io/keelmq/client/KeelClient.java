@@ -10,12 +10,16 @@ import io.keelmq.client.internal.cluster.MicrometerMeters;
 import io.keelmq.client.internal.group.ConsumerBuilder;
 import io.keelmq.client.internal.read.ReaderBuilder;
 import io.keelmq.proto.base.Credentials;
+import io.keelmq.proto.tls.Tls;
+import io.keelmq.proto.tls.TlsContext;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.SecretHashes;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A connection to a KeelMQ cluster, and the source of producers, consumers and readers. It is safe for many threads,
@@ -93,6 +97,10 @@ public final class KeelClient implements AutoCloseable {
         private Duration connectTimeout = Duration.ofSeconds(5);
         private Duration requestTimeout = Duration.ofSeconds(30);
         private Meters meters = Meters.NONE;
+        private boolean secured;
+        private @Nullable Path authorities;
+        private @Nullable Path certificate;
+        private @Nullable Path key;
         private Credentials credentials = Credentials.getDefaultInstance();
 
         private Builder(List<Address> nameservers) {
@@ -120,6 +128,25 @@ public final class KeelClient implements AutoCloseable {
             return this;
         }
 
+        /** Uses TLS on every connection, and trusts the JVM's authorities unless {@link #tls(Path)} names others. */
+        public Builder tls() {
+            secured = true;
+            return this;
+        }
+
+        /** Uses TLS on every connection, and trusts only the authorities in this PEM file. */
+        public Builder tls(Path authorities) {
+            this.authorities = requireNonNull(authorities, "authorities");
+            return tls();
+        }
+
+        /** Uses TLS, and shows servers this certificate. Both are PEM files, and may be the same one. */
+        public Builder certificate(Path certificate, Path key) {
+            this.certificate = requireNonNull(certificate, "certificate");
+            this.key = requireNonNull(key, "key");
+            return tls();
+        }
+
         /** Reports metrics named {@code keelmq.client.*}. Only callers of this method need Micrometer. */
         public Builder meterRegistry(MeterRegistry registry) {
             meters = MicrometerMeters.of(requireNonNull(registry, "registry"));
@@ -132,9 +159,18 @@ public final class KeelClient implements AutoCloseable {
          * @throws UnavailableException at once if no nameserver can be reached, or after the request timeout if none
          *     becomes active
          * @throws AuthenticationException if the cluster does not accept the credentials, or needs some
+         * @throws IllegalArgumentException if a file for TLS cannot be used
          */
         public KeelClient connect() {
-            return new KeelClient(Cluster.connect(nameservers, credentials, connectTimeout, requestTimeout, meters));
+            return new KeelClient(
+                    Cluster.connect(nameservers, credentials, loadTls(), connectTimeout, requestTimeout, meters));
+        }
+
+        private Tls loadTls() {
+            if (certificate != null && key != null) {
+                return TlsContext.forClient(authorities, certificate, key);
+            }
+            return secured ? TlsContext.forClient(authorities) : Tls.OFF;
         }
     }
 }

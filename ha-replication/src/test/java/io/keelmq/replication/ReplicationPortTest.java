@@ -13,6 +13,7 @@ import io.keelmq.proto.shard.BrokerMessage;
 import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.Replica;
 import io.keelmq.proto.shard.ShardState;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Handshake;
@@ -207,7 +208,8 @@ class ReplicationPortTest {
 
         Side(String name) throws IOException {
             member = Member.newBuilder().setName(name).setIncarnation(1).build();
-            port = new ReplicationPort(loop.next(), new Address("localhost", 0), ClusterSecret.NONE, fatal::complete);
+            port = new ReplicationPort(
+                    loop.next(), new Address("localhost", 0), ClusterSecret.NONE, Tls.OFF, fatal::complete);
             replication = new Replication(member, 1, log, port, this);
             port.start(replication, CLUSTER);
         }

@@ -1,7 +1,6 @@
 package io.keelmq.nameserver;
 
 import io.grpc.Server;
-import io.grpc.netty.NettyServerBuilder;
 import io.keelmq.nameserver.zookeeper.Candidacy;
 import io.keelmq.nameserver.zookeeper.ZooKeeperLocation;
 import io.keelmq.proto.auth.AuthSettings;
@@ -9,7 +8,9 @@ import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
 import io.keelmq.proto.http.StatusServer;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.ConnectionLimit;
@@ -47,6 +48,8 @@ public final class Nameserver implements AutoCloseable {
                     "6s",
                     "How long after the active nameserver falls silent another takes over.")
             .between("1s", "60s");
+    private static final Setting<Boolean> ZOOKEEPER_TLS =
+            Setting.flag("zookeeper.tls", "true", "Whether a nameserver that has TLS on uses it with ZooKeeper too.");
     private static final Setting<Duration> RELEASE_TIMEOUT = Setting.duration(
                     "group.release-timeout",
                     "60s",
@@ -54,8 +57,15 @@ public final class Nameserver implements AutoCloseable {
             .between("100ms", "1h");
     public static final List<Setting<?>> SETTINGS = Stream.of(
                     List.<Setting<?>>of(
-                            ZOOKEEPER, LISTEN, ADVERTISE, StatusServer.LISTEN, SESSION_TIMEOUT, RELEASE_TIMEOUT),
-                    AuthSettings.ALL)
+                            ZOOKEEPER,
+                            LISTEN,
+                            ADVERTISE,
+                            StatusServer.LISTEN,
+                            SESSION_TIMEOUT,
+                            ZOOKEEPER_TLS,
+                            RELEASE_TIMEOUT),
+                    AuthSettings.ALL,
+                    TlsSettings.ALL)
             .flatMap(List::stream)
             .toList();
 
@@ -67,6 +77,7 @@ public final class Nameserver implements AutoCloseable {
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
     private final StateThread state = new StateThread();
     private final ClusterSecret secret;
+    private final Tls tls;
     private final Authenticator authenticator;
     private final StatusServer status;
     private final Address address;
@@ -80,6 +91,7 @@ public final class Nameserver implements AutoCloseable {
         }
         AuthSettings.checkExposure(settings, List.of(LISTEN, StatusServer.LISTEN));
         secret = AuthSettings.clusterSecret(settings);
+        tls = TlsSettings.read(settings, List.of(advertise.orElse(listen)));
         authenticator = new Authenticator(secret);
         parts.push(authenticator);
         try {
@@ -129,10 +141,10 @@ public final class Nameserver implements AutoCloseable {
         parts.push(() -> Transport.shutDown(loops));
         Calls calls = new Calls(state);
         Connections connections = new Connections(ConnectionLimit.forThisProcess());
-        Server server = NettyServerBuilder.forAddress(listen.resolve())
+        Server server = tls.grpcServer(listen.resolve())
                 .bossEventLoopGroup(loops)
                 .workerEventLoopGroup(loops)
-                .channelFactory(connections::newListener)
+                .channelFactory(() -> tls.grpcListener(connections.newListener()))
                 .withOption(ChannelOption.SO_REUSEADDR, true)
                 .directExecutor()
                 .handshakeTimeout(Handshake.DEADLINE.toSeconds(), TimeUnit.SECONDS)
@@ -159,7 +171,12 @@ public final class Nameserver implements AutoCloseable {
     }
 
     private void stand(Settings settings) throws IOException {
-        Candidacy candidacy = Candidacy.enter(settings.get(ZOOKEEPER), settings.get(SESSION_TIMEOUT), address, secret);
+        Candidacy candidacy = Candidacy.enter(
+                settings.get(ZOOKEEPER),
+                settings.get(SESSION_TIMEOUT),
+                address,
+                secret,
+                settings.get(ZOOKEEPER_TLS) ? tls : Tls.OFF);
         parts.push(candidacy);
         Term.Config config = new Term.Config(
                 candidacy.clusterId(),

@@ -16,6 +16,7 @@ import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
 import io.keelmq.proto.http.StatusServer;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.replication.net.ReplicationPort;
@@ -42,6 +43,7 @@ public final class Broker implements AutoCloseable {
                     MemberSettings.ALL,
                     List.<Setting<?>>of(StatusServer.LISTEN),
                     AuthSettings.ALL,
+                    TlsSettings.ALL,
                     StoreSettings.ALL,
                     Reads.SETTINGS)
             .flatMap(List::stream)
@@ -67,10 +69,10 @@ public final class Broker implements AutoCloseable {
         StoreConfig.Builder storeConfig = StoreSettings.read(settings);
         storeChange.accept(storeConfig);
 
-        ClientPort clients = keep(new ClientPort(place.listen()));
+        ClientPort clients = keep(new ClientPort(place.listen(), place.tls()));
         logThread = keep(new LogThread(this::fail));
-        ReplicationPort replicationPort =
-                new ReplicationPort(logThread.loop(), place.replicationListen(), place.secret(), this::fail);
+        ReplicationPort replicationPort = new ReplicationPort(
+                logThread.loop(), place.replicationListen(), place.secret(), place.tls(), this::fail);
         status = keep(StatusServer.start(settings, place.listen()));
         enrolment = place.enrolment(clients.port(), replicationPort.address());
 

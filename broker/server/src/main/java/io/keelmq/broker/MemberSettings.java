@@ -5,7 +5,9 @@ import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
 import io.keelmq.proto.http.StatusServer;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Names;
@@ -54,6 +56,7 @@ final class MemberSettings {
     private final String shard;
     private final String name;
     private final ClusterSecret secret;
+    private final Tls tls;
 
     /** Fails on what is missing before anything is bound or opened. */
     MemberSettings(Settings settings) throws IOException {
@@ -75,6 +78,7 @@ final class MemberSettings {
         }
         AuthSettings.checkExposure(settings, List.of(LISTEN, REPLICATION_LISTEN, StatusServer.LISTEN));
         this.secret = AuthSettings.clusterSecret(settings);
+        this.tls = TlsSettings.read(settings, List.of(advertised(), advertisedToSlaves(replicationListen())));
     }
 
     String shard() {
@@ -83,6 +87,10 @@ final class MemberSettings {
 
     ClusterSecret secret() {
         return secret;
+    }
+
+    Tls tls() {
+        return tls;
     }
 
     Address listen() {
@@ -95,17 +103,22 @@ final class MemberSettings {
 
     Enrolment enrolment(int boundPort, Address boundReplication) {
         Address address = advertised().port() == 0 ? advertised().withPort(boundPort) : advertised();
-        Address replication = settings.find(REPLICATION_ADVERTISE)
-                .orElse(boundReplication.isWildcard() ? address.withPort(boundReplication.port()) : boundReplication);
+
         return new Enrolment(
                 settings.get(NAMESERVER),
                 shard,
                 name,
                 address,
-                replication,
+                advertisedToSlaves(boundReplication),
                 settings.get(READ_ONLY),
                 settings.get(MIN_IN_SYNC),
-                secret);
+                secret,
+                tls);
+    }
+
+    private Address advertisedToSlaves(Address replication) {
+        return settings.find(REPLICATION_ADVERTISE)
+                .orElse(replication.isWildcard() ? advertised().withPort(replication.port()) : replication);
     }
 
     private Address advertised() {

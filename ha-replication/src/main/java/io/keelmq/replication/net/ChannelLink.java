@@ -3,6 +3,7 @@ package io.keelmq.replication.net;
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.replication.ReplicationMessage;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.ClusterSecret.Side;
@@ -42,6 +43,7 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     private final Replication replication;
     private final String clusterId;
     private final ClusterSecret secret;
+    private final Tls tls;
     private final Consumer<Throwable> onFatal;
     private @Nullable Channel channel;
     /** A slave's first message, while it connects. */
@@ -56,10 +58,11 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
     private boolean owingProof;
     private boolean closed;
 
-    ChannelLink(Replication replication, String clusterId, ClusterSecret secret, Consumer<Throwable> onFatal) {
+    ChannelLink(Replication replication, String clusterId, ClusterSecret secret, Tls tls, Consumer<Throwable> onFatal) {
         this.replication = replication;
         this.clusterId = clusterId;
         this.secret = secret;
+        this.tls = tls;
         this.onFatal = onFatal;
     }
 
@@ -68,6 +71,7 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
         limit.enter(accepted);
         strangerTo = limit;
         channel = accepted;
+        tls.accept(accepted);
         accepted.pipeline().addLast(FrameDecoder.forHandshake(), this);
         accepted.eventLoop().schedule(this::closeIfNoHello, Handshake.DEADLINE.toMillis(), TimeUnit.MILLISECONDS);
     }
@@ -86,7 +90,7 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
                             if (failure != null) {
                                 lose(String.valueOf(failure.getCause()));
                             } else if (!closed) {
-                                connect(logThread, resolved);
+                                connect(logThread, Address.parse(address), resolved);
                             }
                         },
                         logThread);
@@ -100,11 +104,12 @@ final class ChannelLink extends SimpleChannelInboundHandler<Frame> implements Li
         }
     }
 
-    private void connect(EventLoop logThread, InetSocketAddress master) {
+    private void connect(EventLoop logThread, Address name, InetSocketAddress master) {
         ChannelFuture connecting = Transport.client(logThread)
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel fresh) {
+                        tls.dial(fresh, name);
                         fresh.pipeline().addLast(new FrameDecoder(), ChannelLink.this);
                     }
                 })

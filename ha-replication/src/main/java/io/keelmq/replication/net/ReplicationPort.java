@@ -1,5 +1,6 @@
 package io.keelmq.replication.net;
 
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.ConnectionLimit;
@@ -28,6 +29,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     private final ConnectionLimit limit = new ConnectionLimit(MAX_SLAVES, MAX_STRANGERS);
     private final EventLoop logThread;
     private final ClusterSecret secret;
+    private final Tls tls;
     private final Consumer<Throwable> onFatal;
     private final Channel listener;
     private final Address address;
@@ -39,10 +41,12 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
      * @param logThread a loop of {@link Transport#eventLoops}
      * @param onFatal hears of whatever the state machine throws, after which its log cannot be trusted
      */
-    public ReplicationPort(EventLoop logThread, Address listen, ClusterSecret secret, Consumer<Throwable> onFatal)
+    public ReplicationPort(
+            EventLoop logThread, Address listen, ClusterSecret secret, Tls tls, Consumer<Throwable> onFatal)
             throws IOException {
         this.logThread = logThread;
         this.secret = secret;
+        this.tls = tls;
         this.onFatal = onFatal;
         ServerBootstrap server = Transport.server(logThread).childHandler(new ChannelInitializer<>() {
             @Override
@@ -77,7 +81,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored")
     private void accept(Channel channel) {
         if (running instanceof Running current) {
-            new ChannelLink(current.replication(), current.clusterId(), secret, onFatal).accept(channel, limit);
+            new ChannelLink(current.replication(), current.clusterId(), secret, tls, onFatal).accept(channel, limit);
         } else {
             channel.close();
         }
@@ -86,7 +90,7 @@ public final class ReplicationPort implements Link.Dialer, AutoCloseable {
     @Override
     public Link dial(String masterAddress) {
         Running current = Objects.requireNonNull(running, "start comes before the first shard state");
-        ChannelLink link = new ChannelLink(current.replication(), current.clusterId(), secret, onFatal);
+        ChannelLink link = new ChannelLink(current.replication(), current.clusterId(), secret, tls, onFatal);
         link.connect(logThread, masterAddress);
         return link;
     }

@@ -70,7 +70,9 @@ public final class ProcessCluster implements AutoCloseable {
     /** A client that the cluster closes. */
     public synchronized KeelClient client() {
         if (client == null) {
-            KeelClient.Builder connection = KeelClient.builder(nameserverAddresses());
+            KeelClient.Builder connection = plan.tls == null
+                    ? KeelClient.builder(nameserverAddresses())
+                    : plan.tls.client(nameserverAddresses());
             if (plan.secretFile != null) {
                 connection.credentials(
                         Login.ADMIN, SecretFile.read(plan.secretFile).getFirst());
@@ -246,6 +248,9 @@ public final class ProcessCluster implements AutoCloseable {
             if (plan.secretFile != null) {
                 node.set("cluster-secret-file", plan.secretFile);
             }
+            if (plan.tls != null) {
+                plan.tls.settings().forEach(node::set);
+            }
             nodes.add(node);
             return node;
         } catch (IOException e) {
@@ -290,6 +295,7 @@ public final class ProcessCluster implements AutoCloseable {
         private int readOnlySlaves;
         private boolean proxies;
         private Path secretFile;
+        private Authority.Issued tls;
         private Jvm brokerJvm = Jvm.QUICK;
 
         private Builder() {}
@@ -330,6 +336,12 @@ public final class ProcessCluster implements AutoCloseable {
         /** Turns authentication on. {@link ProcessCluster#client()} is then the administrator's. */
         public Builder clusterSecret(Path file) {
             secretFile = file;
+            return this;
+        }
+
+        /** Mutual TLS on every connection, with one certificate for the servers and {@link ProcessCluster#client()}. */
+        public Builder tls(Authority.Issued certificate) {
+            tls = certificate;
             return this;
         }
 

@@ -32,6 +32,7 @@ import io.keelmq.proto.batch.Codec;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.data.Send;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
@@ -209,7 +210,12 @@ class ReaderFaultTest {
     /** What a faulty producer would send: a good checksum over bytes that are no Zstandard frame. */
     private static void sendUndecodable(String nameserver, String topic) {
         try (Cluster raw = Cluster.connect(
-                Address.parseList(nameserver), Credentials.getDefaultInstance(), PATIENCE, PATIENCE, Meters.NONE)) {
+                Address.parseList(nameserver),
+                Credentials.getDefaultInstance(),
+                Tls.OFF,
+                PATIENCE,
+                PATIENCE,
+                Meters.NONE)) {
             BatchWriter writer = new BatchWriter();
             writer.begin(raw.topic(topic).queueId(0));
             writer.append(0, null, null, Map.of(), new byte[1_000]);

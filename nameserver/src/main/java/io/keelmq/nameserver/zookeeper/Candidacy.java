@@ -1,6 +1,7 @@
 package io.keelmq.nameserver.zookeeper;
 
 import io.keelmq.nameserver.znode.ClusterRecord;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
@@ -34,6 +35,7 @@ public final class Candidacy implements AutoCloseable {
     private static final String CLUSTER = "/cluster";
     private static final String NAMESERVERS = "/nameservers";
     private static final Duration FIRST_CONNECTION_DEADLINE = Duration.ofSeconds(15);
+    private static final int SECONDS_BEFORE_PROBE = 2;
     private static final int RETRIES = 3;
     private static final int RETRY_PAUSE_MILLIS = 200;
     private static final int SEQUENCE_DIGITS = 10;
@@ -57,13 +59,14 @@ public final class Candidacy implements AutoCloseable {
 
     /** Connects, founds the cluster if this is its first nameserver, and joins the line. */
     public static Candidacy enter(
-            ZooKeeperLocation location, Duration sessionTimeout, Address self, ClusterSecret secret)
+            ZooKeeperLocation location, Duration sessionTimeout, Address self, ClusterSecret secret, Tls tls)
             throws IOException {
         ZnodeAccess access = new ZnodeAccess(location.root(), secret);
         CuratorFramework curator = CuratorFrameworkFactory.builder()
                 .authorization(access.authorization())
                 .aclProvider(access)
                 .connectString(location.servers())
+                .zkClientConfig(ZooKeeperTls.clientConfig(tls))
                 .sessionTimeoutMs((int) sessionTimeout.toMillis())
                 .connectionTimeoutMs((int) sessionTimeout.toMillis())
                 .retryPolicy(new RetryNTimes(RETRIES, RETRY_PAUSE_MILLIS))
@@ -73,7 +76,7 @@ public final class Candidacy implements AutoCloseable {
                 .build();
         try {
             curator.start();
-            awaitConnection(curator, location);
+            awaitConnection(curator, location, tls);
             Candidacy candidacy =
                     new Candidacy(curator, location.root(), access, found(curator, location.root()), self);
             access.protectExisting(curator.getZookeeperClient().getZooKeeper());
@@ -97,9 +100,15 @@ public final class Candidacy implements AutoCloseable {
         }
     }
 
-    private static void awaitConnection(CuratorFramework curator, ZooKeeperLocation location) throws IOException {
+    private static void awaitConnection(CuratorFramework curator, ZooKeeperLocation location, Tls tls)
+            throws IOException {
         try {
-            if (!curator.blockUntilConnected((int) FIRST_CONNECTION_DEADLINE.toSeconds(), TimeUnit.SECONDS)) {
+            if (!curator.blockUntilConnected(SECONDS_BEFORE_PROBE, TimeUnit.SECONDS)) {
+                TlsProbe.check(location, tls);
+            }
+            int secondsLeft = (int) FIRST_CONNECTION_DEADLINE.toSeconds() - SECONDS_BEFORE_PROBE;
+            if (!curator.blockUntilConnected(secondsLeft, TimeUnit.SECONDS)) {
+                TlsProbe.check(location, tls);
                 throw new IOException("no ZooKeeper answered at " + location.servers() + " within "
                         + FIRST_CONNECTION_DEADLINE.toSeconds() + " s; start one or change 'zookeeper'");
             }

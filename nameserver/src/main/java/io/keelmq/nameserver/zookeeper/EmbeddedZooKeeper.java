@@ -4,12 +4,16 @@ import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
+import io.keelmq.proto.tls.Tls;
+import io.keelmq.proto.tls.TlsContext;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Transport;
 import java.io.File;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.net.ServerSocket;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
@@ -53,8 +57,9 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
             "Every member's address, in the same order on each; members also use the two ports above theirs.");
     private static final Setting<Integer> ID =
             Setting.integer("id", null, "This member's place in `ensemble`, from 1; by default the place of `listen`.");
-    public static final List<Setting<?>> SETTINGS = Stream.concat(
-                    Stream.<Setting<?>>of(DIR, LISTEN, ENSEMBLE, ID), AuthSettings.ALL.stream())
+    public static final List<Setting<?>> SETTINGS = Stream.of(
+                    List.<Setting<?>>of(DIR, LISTEN, ENSEMBLE, ID), AuthSettings.ALL, TlsSettings.ALL)
+            .flatMap(List::stream)
             .toList();
 
     private static final Logger LOG = LoggerFactory.getLogger(EmbeddedZooKeeper.class);
@@ -63,6 +68,7 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
     private static final int JOIN_LIMIT_TICKS = 40;
     private static final int SYNC_LIMIT_TICKS = 8;
     private static final int UNLIMITED_CONNECTIONS = 0;
+    private static final int DEFAULT_BACKLOG = -1;
     private static final int SNAPSHOTS_KEPT = 3;
     private static final int PURGE_INTERVAL_HOURS = 1;
     private static final int FAST_LEADER_ELECTION = 3;
@@ -78,16 +84,18 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
 
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+    private final Tls tls;
     private Address address;
 
-    private EmbeddedZooKeeper(Address listen) {
+    private EmbeddedZooKeeper(Address listen, Tls tls) {
+        this.tls = tls;
         this.address = listen;
     }
 
     /** Returns once the port is open. A member of an ensemble answers on it when a majority is up. */
     public static EmbeddedZooKeeper start(Settings settings) throws IOException {
         settings.check(SETTINGS);
-        EmbeddedZooKeeper server = new EmbeddedZooKeeper(settings.get(LISTEN));
+        EmbeddedZooKeeper server = new EmbeddedZooKeeper(settings.get(LISTEN), TlsSettings.read(settings, List.of()));
         try {
             server.open(settings);
             return server;
@@ -124,6 +132,7 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
         } else {
             serveAlone(files, connections);
         }
+        address = address.withPort(connections.getLocalPort());
         DatadirCleanupManager purger = new DatadirCleanupManager(dir, dir, SNAPSHOTS_KEPT, PURGE_INTERVAL_HOURS);
         purger.start();
         parts.push(purger::shutdown);
@@ -132,10 +141,11 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
     private void checkExposure(Settings settings, List<Address> ensemble, int id) throws IOException {
         AuthSettings.checkExposure(settings, List.of(LISTEN));
         if (ensemble.size() > 1
+                && !TlsSettings.isOn(settings)
                 && !settings.get(AuthSettings.INSECURE)
                 && (address.isWildcard() || !AuthSettings.isLoopback(ensemble.get(id - 1)))) {
             throw new ConfigException(
-                    "ensemble: the members' own two ports are open to the network, and the cluster secret does not guard them; keep others away from them, and give --insecure");
+                    "ensemble: the members' own two ports are open to the network, and the cluster secret does not guard them; turn TLS on, or keep others away from them and give --insecure");
         }
     }
 
@@ -169,6 +179,9 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
     }
 
     private ServerCnxnFactory listen() throws IOException {
+        if (tls instanceof TlsContext context) {
+            return listenWithTls(context);
+        }
         ServerCnxnFactory connections = new NIOServerCnxnFactory();
         try {
             connections.configure(address.resolve(), UNLIMITED_CONNECTIONS);
@@ -176,7 +189,21 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
             throw Transport.cannotListen(address, LISTEN.key(), e);
         }
         parts.push(connections::shutdown);
-        address = address.withPort(connections.getLocalPort());
+
+        return connections;
+    }
+
+    /** This kind binds only when the server starts, and takes a refusal badly, so the port is tried here first. */
+    private ServerCnxnFactory listenWithTls(TlsContext context) throws IOException {
+        try (ServerSocket trial = new ServerSocket()) {
+            trial.setReuseAddress(true);
+            trial.bind(address.resolve());
+        } catch (IOException e) {
+            throw Transport.cannotListen(address, LISTEN.key(), e);
+        }
+        ServerCnxnFactory connections = ZooKeeperTls.serverConnections(context);
+        parts.push(connections::shutdown);
+        connections.configure(address.resolve(), UNLIMITED_CONNECTIONS, DEFAULT_BACKLOG, true);
         return connections;
     }
 
@@ -205,7 +232,12 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
         peer.setMyid(id);
         peer.setTxnFactory(files);
         peer.setZKDatabase(new ZKDatabase(files));
-        peer.setCnxnFactory(connections);
+        if (tls instanceof TlsContext context) {
+            peer.setSecureCnxnFactory(connections);
+            ZooKeeperTls.secure(peer, context, ensemble);
+        } else {
+            peer.setCnxnFactory(connections);
+        }
         peer.setElectionType(FAST_LEADER_ELECTION);
         peer.setTickTime(TICK_MILLIS);
         peer.setInitLimit(JOIN_LIMIT_TICKS);

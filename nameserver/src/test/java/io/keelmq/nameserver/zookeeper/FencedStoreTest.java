@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.keelmq.nameserver.znode.ClusterRecord;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
@@ -51,7 +52,8 @@ class FencedStoreTest {
                 ZooKeeperLocation.parse(server.address().toString()),
                 Duration.ofSeconds(30),
                 new Address("127.0.0.1", number),
-                ClusterSecret.NONE);
+                ClusterSecret.NONE,
+                Tls.OFF);
     }
 
     private static ClusterRecord record(String id) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -62,7 +63,8 @@ class ZnodeAccessTest {
                 ZooKeeperLocation.parse(server.address().toString()),
                 Duration.ofSeconds(30),
                 server.address(),
-                secret)) {
+                secret,
+                Tls.OFF)) {
             await().atMost(Duration.ofMinutes(1)).until(candidacy::leads);
             candidacy.beginTerm().transaction().createFolder(path).commit();
         }

@@ -5,6 +5,7 @@ import io.keelmq.broker.append.Writes;
 import io.keelmq.broker.catalog.Catalog;
 import io.keelmq.broker.read.Reads;
 import io.keelmq.proto.auth.Authenticator;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.FrameDecoder;
@@ -50,7 +51,7 @@ public final class ClientPort implements AutoCloseable {
     private final Channel listener;
     private volatile @Nullable Services services;
 
-    public ClientPort(Address listen) throws IOException {
+    public ClientPort(Address listen, Tls tls) throws IOException {
         ServerBootstrap server = Transport.server(loops)
                 .option(ChannelOption.AUTO_READ, false)
                 .childHandler(new ChannelInitializer<>() {
@@ -58,6 +59,7 @@ public final class ClientPort implements AutoCloseable {
                     protected void initChannel(Channel channel) {
                         connections.add(channel);
                         limit.enter(channel);
+                        tls.accept(channel);
                         FrameDecoder decoder = FrameDecoder.forHandshake();
                         channel.pipeline()
                                 .addLast(

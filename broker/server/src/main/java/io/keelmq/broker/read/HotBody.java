@@ -16,6 +16,7 @@ final class HotBody {
 
     private static final int SHARED_LEASE_BYTES = 8 * 1024 * 1024;
 
+    private final ReadPath path;
     private final StoreReader store;
     private final ReadMetrics metrics;
     private final List<ReferenceCounted> pieces = new ArrayList<>();
@@ -24,9 +25,10 @@ final class HotBody {
     private int mappedBytes;
     private long missingEnd;
 
-    HotBody(StoreReader store, ReadMetrics metrics) {
-        this.store = store;
-        this.metrics = metrics;
+    HotBody(ReadPath path) {
+        this.path = path;
+        this.store = path.store();
+        this.metrics = path.metrics();
     }
 
     /** Leases all of these sorted ranges, or none if any is not surely in memory. */
@@ -59,11 +61,11 @@ final class HotBody {
         clear();
     }
 
-    private static int endOfCluster(Ranges ranges, int from) {
+    private int endOfCluster(Ranges ranges, int from) {
         int to = from + 1;
         while (to < ranges.size()
-                && ranges.length(from) < ReadPath.SENDFILE_BYTES
-                && ranges.length(to) < ReadPath.SENDFILE_BYTES
+                && !path.usesSendfile(ranges.length(from))
+                && !path.usesSendfile(ranges.length(to))
                 && ranges.position(to) - ranges.end(to - 1) <= SHARED_LEASE_GAP_BYTES
                 && ranges.end(to) - ranges.position(from) <= SHARED_LEASE_BYTES) {
             to++;
@@ -73,9 +75,9 @@ final class HotBody {
 
     private void addEach(Ranges ranges, int from, int to) {
         for (int i = from; i < to; i++) {
-            boolean added = ranges.length(i) < ReadPath.SENDFILE_BYTES
-                    ? addMapped(ranges, i, i + 1)
-                    : addRegion(ranges.position(i), ranges.length(i));
+            boolean added = path.usesSendfile(ranges.length(i))
+                    ? addRegion(ranges.position(i), ranges.length(i))
+                    : addMapped(ranges, i, i + 1);
             if (!added) {
                 missingEnd = ranges.end(i);
             }

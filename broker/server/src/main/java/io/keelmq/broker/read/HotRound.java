@@ -41,7 +41,7 @@ final class HotRound {
     HotRound(ReadPath path) {
         this.path = path;
         this.store = path.store();
-        this.body = new HotBody(store, path.metrics());
+        this.body = new HotBody(path);
     }
 
     void run(Cursors cursors, Triage triage, Outbox outbox) {

@@ -46,7 +46,7 @@ final class LogChunks {
     }
 
     private LogChunk hotChunk(Lease lease) {
-        if (lease.length() >= ReadPath.SENDFILE_BYTES) {
+        if (path.usesSendfile(lease.length())) {
             path.metrics().replicatedSendfileBytes.increment(lease.length());
             return new LogChunk(lease.length(), new LeasedRegion(lease));
         }

@@ -12,10 +12,16 @@ record ReadPath(
         ReadMetrics metrics,
         Throttle masterThrottle,
         Throttle slaveThrottle,
-        Duration stallTimeout) {
+        Duration stallTimeout,
+        boolean encrypted) {
 
     /** Ranges of this size and more cost less by {@code sendfile}, and smaller ones in a gathering write. */
-    static final int SENDFILE_BYTES = 32 * 1024;
+    private static final int SENDFILE_BYTES = 32 * 1024;
+
+    /** TLS has to see the bytes, so under it every range leaves as a slice of the mapping. */
+    boolean usesSendfile(int bytes) {
+        return bytes >= SENDFILE_BYTES && !encrypted;
+    }
 
     long hotWindowStart() {
         return store.endPosition() - store.hotWindow();

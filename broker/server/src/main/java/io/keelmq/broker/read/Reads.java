@@ -3,6 +3,7 @@ package io.keelmq.broker.read;
 import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
 import io.keelmq.store.StoreReader;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -62,7 +63,8 @@ public final class Reads implements AutoCloseable {
                 new ReadMetrics(registry),
                 new Throttle(settings.get(MASTER_COLD_RATE), nowNanos),
                 new Throttle(settings.get(SLAVE_COLD_RATE), nowNanos),
-                settings.get(STALL_TIMEOUT));
+                settings.get(STALL_TIMEOUT),
+                TlsSettings.isOn(settings));
         questions = new Questions(path);
         chunks = new LogChunks(path, new Throttle(settings.get(REFILL_RATE), nowNanos));
         Gauge.builder("keelmq.read.cursors", this::cursorCount)

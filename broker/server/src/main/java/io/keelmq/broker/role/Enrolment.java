@@ -1,5 +1,6 @@
 package io.keelmq.broker.role;
 
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import java.util.List;
@@ -18,4 +19,5 @@ public record Enrolment(
         Address replicationAddress,
         boolean readOnly,
         int minInSync,
-        ClusterSecret secret) {}
+        ClusterSecret secret,
+        Tls tls) {}

@@ -1,7 +1,6 @@
 package io.keelmq.broker.role;
 
 import io.grpc.ManagedChannel;
-import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.StreamObserver;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.shard.BrokerMessage;
@@ -10,6 +9,8 @@ import io.keelmq.proto.shard.BrokerUpdate;
 import io.keelmq.proto.shard.Heartbeat;
 import io.keelmq.proto.shard.LogReport;
 import io.keelmq.proto.shard.Register;
+import io.keelmq.proto.tls.Tls;
+import io.keelmq.proto.tls.TlsException;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.ClusterSecret.Side;
@@ -59,6 +60,7 @@ final class NameserverLink implements AutoCloseable {
     private final EventLoop loop = thread.next();
     private final List<Address> nameservers;
     private final ClusterSecret secret;
+    private final Tls tls;
     private final Owner owner;
 
     private @Nullable Attachment attachment;
@@ -70,8 +72,9 @@ final class NameserverLink implements AutoCloseable {
     private int retryInMillis;
     private boolean closed;
 
-    NameserverLink(List<Address> nameservers, ClusterSecret secret, Owner owner) {
+    NameserverLink(List<Address> nameservers, ClusterSecret secret, Tls tls, Owner owner) {
         this.secret = secret;
+        this.tls = tls;
         this.nameservers = nameservers;
         this.owner = owner;
     }
@@ -130,12 +133,10 @@ final class NameserverLink implements AutoCloseable {
         Attachment(Address address, boolean hinted) {
             this.address = address;
             this.hinted = hinted;
-            channel = NettyChannelBuilder.forAddress(address.host(), address.port())
+            channel = tls.grpcChannel(address)
                     .eventLoopGroup(thread)
-                    .channelType(Transport.channelType())
                     .executor(loop)
                     .proxyDetector(_ -> null)
-                    .usePlaintext()
                     .build();
             requests = BrokerServiceGrpc.newStub(channel)
                     .withInterceptors(
@@ -203,7 +204,10 @@ final class NameserverLink implements AutoCloseable {
                 Address suggested = Address.parse(active);
                 hint = suggested.hasUriHost() ? suggested : null;
             }
-            retry(problem.getMessage());
+            retry(
+                    TlsException.behind(failure) instanceof TlsException refusal
+                            ? refusal.getMessage()
+                            : problem.getMessage());
         }
 
         @Override

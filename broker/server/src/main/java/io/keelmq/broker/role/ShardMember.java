@@ -73,7 +73,8 @@ public final class ShardMember {
         this.parts = parts;
         this.store = parts.store();
         this.onRefused = onRefused;
-        this.link = new NameserverLink(enrolment.nameservers(), enrolment.secret(), new FromNameserver());
+        this.link =
+                new NameserverLink(enrolment.nameservers(), enrolment.secret(), enrolment.tls(), new FromNameserver());
     }
 
     /** Completes, with the cluster's id, once the broker is registered and knows its shard's topics. */

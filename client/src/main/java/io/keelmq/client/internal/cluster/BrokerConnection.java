@@ -8,6 +8,7 @@ import io.keelmq.proto.data.Ping;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.data.Welcome;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
@@ -62,6 +63,7 @@ public final class BrokerConnection {
     }
 
     private final Address address;
+    private final Tls tls;
     private final EventLoop loop;
     private final Listener listener;
     private final CompletableFuture<BrokerConnection> ready = new CompletableFuture<>();
@@ -73,8 +75,9 @@ public final class BrokerConnection {
     private long lastId;
     private int silentTicks;
 
-    BrokerConnection(Address address, EventLoop loop, Listener listener) {
+    BrokerConnection(Address address, Tls tls, EventLoop loop, Listener listener) {
         this.address = address;
+        this.tls = tls;
         this.loop = loop;
         this.listener = listener;
     }
@@ -149,6 +152,7 @@ public final class BrokerConnection {
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel opened) {
+                        tls.dial(opened, address);
                         opened.pipeline().addLast(new FrameDecoder(), new Inbound());
                     }
                 })
@@ -269,11 +273,11 @@ public final class BrokerConnection {
 
     private final class Inbound extends SimpleChannelInboundHandler<Frame> {
         /** No frame may follow one that could not be handled. */
-        private boolean failed;
+        private @Nullable String failure;
 
         @Override
         protected void channelRead0(ChannelHandlerContext context, Frame frame) throws InvalidProtocolBufferException {
-            if (!failed && !isClosed()) {
+            if (failure == null && !isClosed()) {
                 receive(frame.header(Response.parser()), frame.body());
             }
         }
@@ -285,15 +289,16 @@ public final class BrokerConnection {
 
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            lose("it closed the connection");
+            lose(failure != null ? failure : "it closed the connection");
         }
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
             LOG.debug("The connection to {} failed", address, cause);
-            failed = true;
+            String reason = failure != null ? failure : Failures.describe(cause);
+            failure = reason;
             // A write fails inside request(), whose caller does not expect its other requests to fail under it.
-            loop.execute(() -> lose(Failures.describe(cause)));
+            loop.execute(() -> lose(reason));
         }
     }
 }

@@ -5,6 +5,7 @@ import io.keelmq.client.Consumer;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.proto.base.Credentials;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.Transport;
@@ -33,6 +34,7 @@ public final class Cluster implements AutoCloseable {
     private final Duration connectTimeout;
     private final Duration requestTimeout;
     private final Meters meters;
+    private final Tls tls;
     private final EventLoopGroup loops;
     private final ThreadPoolExecutor resolver = threads("keelmq-resolver", RESOLVER_THREADS);
     private final RouteTable routes = new RouteTable();
@@ -44,15 +46,17 @@ public final class Cluster implements AutoCloseable {
     private Cluster(
             List<Address> addresses,
             Credentials credentials,
+            Tls tls,
             Duration connectTimeout,
             Duration requestTimeout,
             Meters meters) {
+        this.tls = tls;
         this.connectTimeout = connectTimeout;
         this.requestTimeout = requestTimeout;
         this.meters = meters;
         loops = Transport.eventLoops(
                 "keelmq-client", Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()));
-        nameservers = new Nameservers(addresses, credentials, loops);
+        nameservers = new Nameservers(addresses, credentials, tls, loops);
         routeStream = new RouteStream(nameservers, routes, loops.next(), connectTimeout);
     }
 
@@ -60,10 +64,11 @@ public final class Cluster implements AutoCloseable {
     public static Cluster connect(
             List<Address> addresses,
             Credentials credentials,
+            Tls tls,
             Duration connectTimeout,
             Duration requestTimeout,
             Meters meters) {
-        Cluster cluster = new Cluster(addresses, credentials, connectTimeout, requestTimeout, meters);
+        Cluster cluster = new Cluster(addresses, credentials, tls, connectTimeout, requestTimeout, meters);
         try {
             cluster.awaitNameserver(cluster.routeStream.start());
             return cluster;
@@ -137,7 +142,7 @@ public final class Cluster implements AutoCloseable {
 
     /** Starts a new connection, resolving the host afresh: see {@link BrokerConnection#ready()}. */
     public BrokerConnection connect(String address, EventLoop loop, BrokerConnection.Listener listener) {
-        BrokerConnection connection = new BrokerConnection(Address.parse(address), loop, listener);
+        BrokerConnection connection = new BrokerConnection(Address.parse(address), tls, loop, listener);
         connection.open(resolver, nameservers.hello(), connectTimeout);
         return connection;
     }

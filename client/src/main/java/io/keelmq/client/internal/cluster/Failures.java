@@ -17,6 +17,7 @@ import io.keelmq.client.UnknownGroupException;
 import io.keelmq.client.UnknownTopicException;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.tls.TlsException;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import java.util.concurrent.CompletionException;
@@ -63,6 +64,11 @@ public final class Failures {
         Throwable cause = unwrap(failure);
         if (cause instanceof ProblemException known) {
             return known.problem();
+        }
+        TlsException tls = TlsException.behind(cause);
+        if (tls != null) {
+            return ProblemException.uncertain(ProblemCode.TLS_FAILED, describe(tls))
+                    .problem();
         }
         if (cause instanceof StatusRuntimeException || cause instanceof StatusException) {
             Problem problem = ProblemException.fromGrpc(cause).problem();

@@ -5,15 +5,14 @@ import io.grpc.Channel;
 import io.grpc.ClientInterceptors;
 import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;
-import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.stub.AbstractStub;
 import io.keelmq.client.ClosedException;
 import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Handshake;
-import io.keelmq.proto.wire.Transport;
 import io.netty.channel.EventLoopGroup;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -28,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class Nameservers {
     private final List<Address> addresses;
     private final EventLoopGroup loops;
+    private final Tls tls;
     private volatile String clusterId = "";
     private volatile Credentials credentials;
     private Address address;
@@ -36,7 +36,8 @@ public final class Nameservers {
     private @Nullable ManagedChannel channel;
     private boolean closed;
 
-    Nameservers(List<Address> addresses, Credentials credentials, EventLoopGroup loops) {
+    Nameservers(List<Address> addresses, Credentials credentials, Tls tls, EventLoopGroup loops) {
+        this.tls = tls;
         this.addresses = addresses;
         this.credentials = credentials;
         this.loops = loops;
@@ -54,14 +55,12 @@ public final class Nameservers {
         }
         if (channel == null) {
             // A new channel resolves the host again, and has none of gRPC's long back-off.
-            channel = NettyChannelBuilder.forAddress(address.host(), address.port())
+            channel = tls.grpcChannel(address)
                     .eventLoopGroup(loops)
-                    .channelType(Transport.channelType())
                     .directExecutor()
                     .proxyDetector(target -> null)
                     .disableServiceConfigLookUp()
                     .disableRetry()
-                    .usePlaintext()
                     .build();
         }
         return ClientInterceptors.intercept(channel, Handshake.interceptor(hello()));

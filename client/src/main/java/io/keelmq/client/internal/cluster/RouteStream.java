@@ -246,8 +246,11 @@ final class RouteStream {
         } else if (unreachable != null) {
             unreachable.add(nameservers.address() + " (" + problem.getMessage() + ")");
             if (failures + 1 >= nameservers.count()) {
-                connected.completeExceptionally(new UnavailableException("cannot reach a nameserver at "
-                        + String.join(" or ", unreachable) + "; check the address, and that it is running"));
+                String remedy = problem.getCode() == ProblemCode.TLS_FAILED
+                        ? ""
+                        : "; check the address, and that it is running";
+                connected.completeExceptionally(new UnavailableException(
+                        "cannot reach a nameserver at " + String.join(" or ", unreachable) + remedy));
             }
         }
     }

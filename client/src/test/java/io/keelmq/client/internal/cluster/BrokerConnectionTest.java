@@ -7,6 +7,7 @@ import io.keelmq.proto.data.FindOffsets;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
 import io.keelmq.proto.data.Welcome;
+import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.Transport;
@@ -38,7 +39,8 @@ class BrokerConnectionTest implements BrokerConnection.Listener {
     @BeforeEach
     void connect() throws IOException {
         try (ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            connection = new BrokerConnection(new Address("localhost", port.getLocalPort()), loops.next(), this);
+            connection =
+                    new BrokerConnection(new Address("localhost", port.getLocalPort()), Tls.OFF, loops.next(), this);
             connection.open(Runnable::run, Handshake.hello("cluster"), Duration.ofMinutes(1));
             broker = port.accept();
         }

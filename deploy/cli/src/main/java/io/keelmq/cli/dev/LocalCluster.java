@@ -9,6 +9,7 @@ import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.auth.Login;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.config.TlsSettings;
 import io.keelmq.proto.wire.ClusterSecret;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -159,21 +160,17 @@ public final class LocalCluster implements AutoCloseable {
     private void start() throws IOException {
         plan.brokerSettings.check(Broker.SETTINGS);
         lock = DirectoryLock.take(Files.createDirectories(plan.directory));
+        Settings tls = plan.brokerSettings.only(TlsSettings.ALL);
         zookeeper = EmbeddedZooKeeper.start(
-                Settings.of(Map.of("dir", plan.directory.resolve("zookeeper").toString(), "listen", ANY_PORT)));
+                tls.with("dir", plan.directory.resolve("zookeeper").toString()).with("listen", ANY_PORT));
         watch(zookeeper.stopped());
-        ClusterSecret secret = AuthSettings.clusterSecret(plan.brokerSettings);
-        nameserver = Nameserver.start(plan.nameserverSettings
+        nameserver = Nameserver.start(tls.with(plan.nameserverSettings)
                 .with(plan.brokerSettings.only(AuthSettings.ALL))
                 .with("zookeeper", zookeeper.address().toString())
                 .with("listen", "127.0.0.1:" + plan.port)
                 .with("http.listen", ANY_PORT));
         watch(nameserver.stopped());
-        KeelClient.Builder connection = KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE);
-        if (secret.isSet()) {
-            connection.credentials(Login.ADMIN, secret.reveal());
-        }
-        client = connection.connect();
+        client = connect(plan.brokerSettings);
         for (int shard = 1; shard <= plan.shards; shard++) {
             for (int i = 0; i < plan.replicas + plan.readOnlySlaves; i++) {
                 String name = "s" + shard + "-" + (char) ('a' + i);
@@ -182,6 +179,19 @@ public final class LocalCluster implements AutoCloseable {
             }
         }
         awaitInSync();
+    }
+
+    private KeelClient connect(Settings settings) {
+        KeelClient.Builder connection = KeelClient.builder(nameserverAddress()).connectTimeout(PATIENCE);
+        ClusterSecret secret = AuthSettings.clusterSecret(settings);
+        if (secret.isSet()) {
+            connection.credentials(Login.ADMIN, secret.reveal());
+        }
+        settings.find(TlsSettings.CA).ifPresent(connection::tls);
+        if (TlsSettings.isMutual(settings)) {
+            connection.certificate(settings.get(TlsSettings.CERTIFICATE), settings.get(TlsSettings.KEY));
+        }
+        return connection.connect();
     }
 
     private Settings settingsOf(String shard, String name, boolean readOnly) {

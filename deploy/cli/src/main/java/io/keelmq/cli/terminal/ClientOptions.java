@@ -5,6 +5,7 @@ import io.keelmq.client.Producer;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options of every command that talks to a cluster. */
@@ -31,8 +32,12 @@ public final class ClientOptions {
     private @Nullable Path secretFile =
             Secrets.variable("KEELMQ_SECRET_FILE") instanceof String file ? Path.of(file) : null;
 
+    @Mixin
+    private final TlsOptions tls = new TlsOptions();
+
     public KeelClient connect() {
         KeelClient.Builder builder = KeelClient.builder(nameservers).requestTimeout(timeout);
+        tls.applyTo(builder);
         if (user != null) {
             builder.credentials(user, Secrets.read(secretFile, "--secret-file", "KEELMQ_SECRET"));
         } else if (secretFile != null) {

@@ -53,7 +53,11 @@ public final class Logging extends ContextAwareBase implements Configurator {
         Level zookeeper = debugging ? Level.INFO : Level.ERROR;
         context.getLogger("org.apache.zookeeper").setLevel(zookeeper);
         context.getLogger("org.apache.curator").setLevel(zookeeper);
-        for (String name : List.of("ClientCnxn", "server.quorum.LearnerHandler")) {
+        for (String name : List.of(
+                "ClientCnxn",
+                "ClientCnxnSocketNetty",
+                "server.NettyServerCnxnFactory",
+                "server.quorum.LearnerHandler")) {
             context.getLogger("org.apache.zookeeper." + name).setLevel(debugging ? Level.INFO : Level.OFF);
         }
         GRPC.setLevel(debugging ? java.util.logging.Level.INFO : java.util.logging.Level.SEVERE);

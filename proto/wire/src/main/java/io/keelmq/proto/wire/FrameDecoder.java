@@ -19,7 +19,13 @@ import org.jspecify.annotations.Nullable;
  * anything is allocated for it, and all that follows is discarded.
  */
 public final class FrameDecoder extends ChannelInboundHandlerAdapter {
+    public static final String PEER_USES_TLS = "it uses TLS, and this end does not; turn TLS on at both or neither";
+
     private static final int READ_BYTES = 32 * 1024;
+    /** How TLS records begin. No header is that long. */
+    private static final int TLS_ALERT = 0x1503;
+
+    private static final int TLS_HANDSHAKE = 0x1603;
     /** Only a socket whose peer has hung up is read on while the decoder waits. */
     private static final int MAX_UNREAD_BYTES = 8 * READ_BYTES;
 
@@ -165,6 +171,9 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         int bodyBytes = prefix.getInt(4);
         if (headerBytes < 0 || headerBytes > maxHeaderBytes || bodyBytes < 0 || bodyBytes > maxBodyBytes) {
             discarding = true;
+            if (headerBytes >> 16 == TLS_ALERT || headerBytes >> 16 == TLS_HANDSHAKE) {
+                throw ProblemException.retriable(ProblemCode.TLS_FAILED, PEER_USES_TLS);
+            }
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE,
                     "a frame claims a header of " + Integer.toUnsignedString(headerBytes) + " bytes and a body of "
