@@ -1,9 +1,11 @@
 package io.keelmq.it.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.abort;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.keelmq.it.cluster.Jvm;
+import io.keelmq.it.cluster.MemoryCgroup;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import java.io.IOException;
@@ -47,11 +49,11 @@ class LockedMemoryTest {
     @Test
     void anUnprivilegedBrokerInASmallCgroupWarnsOnceAndFitsItself() throws IOException {
         assumeTrue(Commands.isRootWith("setpriv", "prlimit"), "changing user needs root and util-linux");
-        try (MemoryCgroup cgroup = new MemoryCgroup(1024 * MIB);
+        try (MemoryCgroup cgroup = cgroupOrSkip(1024 * MIB);
                 ProcessCluster cluster = ProcessCluster.builder()
                         .replicas(1)
                         .set("store.segment-size", "1GiB")
-                        .brokerJvm(unprivileged(cgroup))
+                        .brokerJvm(cgroup.confine(unprivileged()))
                         .beforeStart(planned -> giveAway(planned.brokers().getFirst()))
                         .start()) {
             Node broker = cluster.brokers().getFirst();
@@ -84,9 +86,17 @@ class LockedMemoryTest {
         }
     }
 
+    private static MemoryCgroup cgroupOrSkip(long limitBytes) {
+        try {
+            return MemoryCgroup.create(MemoryCgroup.own(), "small", limitBytes);
+        } catch (IOException e) {
+            return abort("cannot make a memory cgroup: " + e);
+        }
+    }
+
     /** The one capability lets it read the class path, which may lie in root's home. */
-    private static Jvm unprivileged(MemoryCgroup cgroup) {
-        List<String> prefix = new ArrayList<>(cgroup.prefix());
+    private static Jvm unprivileged() {
+        List<String> prefix = new ArrayList<>();
         prefix.addAll(List.of("prlimit", "--memlock=" + 8 * MIB));
         prefix.addAll(List.of("setpriv", "--reuid=" + NOBODY, "--regid=" + NOBODY, "--clear-groups"));
         prefix.addAll(List.of("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"));

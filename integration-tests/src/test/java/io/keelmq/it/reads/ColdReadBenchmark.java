@@ -10,6 +10,7 @@ import io.keelmq.client.ReplicaPolicy;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.it.cluster.Jvm;
+import io.keelmq.it.cluster.MemoryCgroup;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.proto.config.Sizes;

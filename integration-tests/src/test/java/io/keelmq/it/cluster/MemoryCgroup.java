@@ -1,17 +1,17 @@
-package io.keelmq.it.reads;
+package io.keelmq.it.cluster;
 
-import io.keelmq.it.cluster.Jvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A child cgroup that limits the memory of the processes started in it, page cache included. Linux only. */
-record MemoryCgroup(Path directory) implements AutoCloseable {
+public record MemoryCgroup(Path directory) implements AutoCloseable {
     private static final Path ROOT = Path.of("/sys/fs/cgroup");
 
     /** This process's own memory cgroup. */
-    static Path own() throws IOException {
+    public static Path own() throws IOException {
         List<String[]> lines = Files.readAllLines(Path.of("/proc/self/cgroup")).stream()
                 .map(line -> line.split(":", 3))
                 .toList();
@@ -23,7 +23,7 @@ record MemoryCgroup(Path directory) implements AutoCloseable {
         return Path.of(ROOT + lines.getLast()[2]);
     }
 
-    static MemoryCgroup create(Path parent, String name, long limitBytes) throws IOException {
+    public static MemoryCgroup create(Path parent, String name, long limitBytes) throws IOException {
         Path directory = parent.resolve("keelmq-" + ProcessHandle.current().pid() + "-" + name);
         Files.createDirectory(directory);
         try {
@@ -40,8 +40,9 @@ record MemoryCgroup(Path directory) implements AutoCloseable {
         return new MemoryCgroup(directory);
     }
 
-    Jvm confine(Jvm jvm) {
-        return jvm.withPrefix("sh", "-c", "echo $$ > \"$0/cgroup.procs\" && exec \"$@\"", directory.toString());
+    public Jvm confine(Jvm jvm) {
+        Stream<String> enter = Stream.of("sh", "-c", "echo $$ > \"$0/cgroup.procs\" && exec \"$@\"", directory.toString());
+        return new Jvm(Stream.concat(enter, jvm.prefix().stream()).toList(), jvm.options());
     }
 
     /** After its processes have ended. */
