@@ -41,7 +41,8 @@ public record MemoryCgroup(Path directory) implements AutoCloseable {
     }
 
     public Jvm confine(Jvm jvm) {
-        Stream<String> enter = Stream.of("sh", "-c", "echo $$ > \"$0/cgroup.procs\" && exec \"$@\"", directory.toString());
+        Stream<String> enter =
+                Stream.of("sh", "-c", "echo $$ > \"$0/cgroup.procs\" && exec \"$@\"", directory.toString());
         return new Jvm(Stream.concat(enter, jvm.prefix().stream()).toList(), jvm.options());
     }
 

@@ -82,7 +82,8 @@ final class BatchTarget implements FuzzTarget {
     }
 
     private static ByteBuffer compressed(ByteBuffer record) {
-        byte[] messages = Arrays.copyOfRange(record.array(), BatchRecord.HEADER_BYTES, record.limit());
+        byte[] messages = new byte[record.limit() - BatchRecord.HEADER_BYTES];
+        record.get(BatchRecord.HEADER_BYTES, messages);
         byte[] joined =
                 Samples.join(record.slice(0, BatchRecord.HEADER_BYTES), ByteBuffer.wrap(Zstd.compress(messages, 1)));
         return ByteBuffer.wrap(joined).putShort(ATTRIBUTES, ZSTD);

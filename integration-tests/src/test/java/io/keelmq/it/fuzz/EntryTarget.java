@@ -97,7 +97,9 @@ final class EntryTarget implements FuzzTarget {
     }
 
     private boolean scans(ByteBuffer entries) throws IOException {
-        Files.write(segment, Arrays.copyOf(entries.array(), (int) LogConfig.MIN_SEGMENT_BYTES));
+        byte[] file = new byte[(int) LogConfig.MIN_SEGMENT_BYTES];
+        entries.duplicate().clear().get(file, 0, Math.min(entries.capacity(), file.length));
+        Files.write(segment, file);
         try (OfflineStore store = OfflineStore.open(dir)) {
             boolean intact = store.verify(Progress.NONE).damage().isEmpty();
             store.dump(0, entry -> !entry.describe().isEmpty());

@@ -8,7 +8,7 @@ import java.util.List;
 interface FuzzTarget {
     List<String> NAMES = List.of("frame", "batch", "entry", "index");
 
-    /** @param scratch an empty directory, which the target has to itself */
+    /** The target has the empty directory {@code scratch} to itself. */
     static FuzzTarget named(String name, Path scratch) throws IOException {
         return switch (name) {
             case "frame" -> new FrameTarget();

@@ -23,6 +23,7 @@ final class Crowd implements AutoCloseable {
      * @param bytesPerRound how much of the script it offers to the socket at a time
      * @param reads whether it takes what the server sends
      */
+    @SuppressWarnings("ArrayRecordComponent") // Habits are never compared.
     record Habit(Address server, byte[] script, int bytesPerRound, boolean reads) {}
 
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor();

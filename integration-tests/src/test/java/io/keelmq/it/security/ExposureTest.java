@@ -30,7 +30,7 @@ class ExposureTest {
     void aServerListensOffLoopbackOnlyWithASecretOrInsecure(String command, @TempDir Path directory)
             throws IOException {
         Path secret = Files.writeString(directory.resolve("secret"), SecuredCluster.CLUSTER_SECRET);
-        try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+        try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
             String line = command.replace("OPEN", "0.0.0.0:" + taken.getLocalPort())
                     .replace("TAKEN", "127.0.0.1:" + taken.getLocalPort())
                     .replace("DIR", directory.toString());

@@ -226,7 +226,10 @@ class PermissionMatrixTest {
             ask(raw, request().setForgetGroup(ForgetGroup.newBuilder().setGroupId(GROUP_ID)), Role.GROUP_ADMIN);
             if (master) {
                 Stored stored = raw.call(
-                                request().setSend(Send.newBuilder().setProducerId(role.ordinal() + 1)), batch())
+                                request()
+                                        .setSend(Send.newBuilder()
+                                                .setProducerId(role.name().hashCode())),
+                                batch())
                         .getStored();
                 softly.assertThat(stored.getBaseOffsetsCount())
                         .as("batches stored")

@@ -206,7 +206,7 @@ final class NameserverLink implements AutoCloseable {
             }
             retry(
                     TlsException.behind(failure) instanceof TlsException refusal
-                            ? refusal.getMessage()
+                            ? String.valueOf(refusal.getMessage())
                             : problem.getMessage());
         }
 
