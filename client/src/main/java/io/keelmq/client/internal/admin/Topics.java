@@ -25,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -66,10 +67,14 @@ final class Topics {
     }
 
     void delete(String topic) {
-        TopicName name = TopicName.newBuilder().setName(fetch(topic).getName()).build();
+        boolean existed = find(topic).isPresent();
+        TopicName name = TopicName.newBuilder().setName(topic).build();
         try {
             call("delete topic '" + topic + "'", stub -> stub.deleteTopic(name));
         } catch (UnknownTopicException e) {
+            if (!existed) {
+                throw e;
+            }
             LOG.debug("Topic '{}' has just gone, as after an attempt whose reply was lost", topic);
         }
         awaitRoutes();
@@ -87,12 +92,15 @@ final class Topics {
         return topics;
     }
 
-    /** Straight from the nameserver. Among the names with a prefix, the prefix itself comes first. */
     Topic fetch(String topic) {
+        return find(topic).orElseThrow(() -> cluster.routes().whyNoTopic(topic));
+    }
+
+    /** Straight from the nameserver. Among the names with a prefix, the prefix itself comes first. */
+    private Optional<Topic> find(String topic) {
         return page(Names.topic(topic), "").getTopicsList().stream()
                 .filter(found -> found.getName().equals(topic))
-                .findFirst()
-                .orElseThrow(() -> cluster.routes().whyNoTopic(topic));
+                .findFirst();
     }
 
     List<QueueOffsets> offsets(String name) {
