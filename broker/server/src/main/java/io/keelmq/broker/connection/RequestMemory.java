@@ -42,8 +42,9 @@ final class RequestMemory {
         return usedBytes.get();
     }
 
+    /** The last sixteenth is left for the one request that each connection may still make. */
     boolean isSpent() {
-        return usedBytes.get() >= limitBytes;
+        return usedBytes.get() >= limitBytes - limitBytes / 16;
     }
 
     /** The size of the first frame in the line, or {@link #NOBODY}. */
