@@ -25,7 +25,8 @@
     <grpc.version>1.85.1</grpc.version>
     <jmh.version>1.37</jmh.version>
     <protobuf.version>4.36.2</protobuf.version>
-    <test.excludedTags>long</test.excludedTags>
+    <!-- To keep "mvn verify" under ten minutes on two cores. CI adds the slow ones. -->
+    <test.excludedTags>slow,long</test.excludedTags>
   </properties>
 
   <dependencyManagement>
@@ -314,7 +315,7 @@
   </build>
 
   <profiles>
-    <!-- Adds the tests tagged "long". -->
+    <!-- Adds the tests tagged "slow" and "long". -->
     <profile>
       <id>long</id>
       <properties>

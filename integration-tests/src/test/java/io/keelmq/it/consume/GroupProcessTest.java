@@ -39,6 +39,7 @@ class GroupProcessTest {
     private final Queue<ReceivedMessage> handled = new ConcurrentLinkedQueue<>();
 
     @Test
+    @Tag("slow")
     void eachKindOfProcessStopsUnderLoadWithNothingLostOrRepeated(@TempDir Path directory) throws Exception {
         try (ProcessCluster cluster =
                 ProcessCluster.builder().replicas(3).nameservers(2).start()) {

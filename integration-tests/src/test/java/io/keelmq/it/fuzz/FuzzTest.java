@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
@@ -40,6 +41,7 @@ class FuzzTest {
 
     @ParameterizedTest
     @FieldSource("TARGETS")
+    @Tag("slow")
     void aShortRunFindsNothing(String name) throws Exception {
         Path log = dir.resolve("jazzer.log");
         ProcessBuilder process = new ProcessBuilder().redirectErrorStream(true).redirectOutput(log.toFile());
