@@ -86,7 +86,10 @@ final class FrameTarget implements FuzzTarget {
             try {
                 channel.writeInbound(room.writeBytes(stream, at, count));
             } catch (ProblemException e) {
-                require(!refused && e.code() == ProblemCode.TOO_LARGE, "an unexpected refusal: " + e.getMessage());
+                // A TLS record reads as a header that is too long, and is refused in its own words.
+                boolean tooLarge =
+                        e.code() == ProblemCode.TOO_LARGE || e.getMessage().equals(FrameDecoder.PEER_USES_TLS);
+                require(!refused && tooLarge, "an unexpected refusal: " + e.getMessage());
                 refused = true;
             }
             at += count;
