@@ -60,7 +60,7 @@ public final class Producers {
         long sequence = payload.getLong(8);
         Producer known = byLastSend.get(producerId);
         Producer producer = known != null ? known : new Producer();
-        producer.nextSequence = sequence + 1;
+        producer.nextSequence = checkNext(sequence + 1);
         producer.lastSendMillis = appendTime;
         producer.positions[slot(sequence)] = entryPosition;
         byLastSend.putLast(producerId, producer);
@@ -77,7 +77,7 @@ public final class Producers {
     void applySnapshot(ByteBuffer payload) {
         long producerId = payload.getLong();
         Producer producer = new Producer();
-        producer.nextSequence = payload.getLong();
+        producer.nextSequence = checkNext(payload.getLong());
         producer.lastSendMillis = payload.getLong();
         long sequence = producer.nextSequence - payload.remaining() / Long.BYTES;
         while (payload.hasRemaining()) {
@@ -100,6 +100,13 @@ public final class Producers {
 
     void clear() {
         byLastSend.clear();
+    }
+
+    private static long checkNext(long nextSequence) {
+        if (nextSequence <= 0) {
+            throw new IllegalArgumentException("a producer cannot have made " + nextSequence + " sends");
+        }
+        return nextSequence;
     }
 
     private static int slot(long sequence) {
