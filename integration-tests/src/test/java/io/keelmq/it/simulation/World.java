@@ -86,7 +86,7 @@ final class World {
         timeline.after(Faults.LONGEST_STALL_MILLIS, () -> {
             List<Member> inSync = nameserver.stored.getInSyncList();
             if (inSync.stream().allMatch(m -> !machine(m.getName()).disk.id.equals(m.getDiskId()))) {
-                nameserver.operate(machines.getFirst().name, true);
+                forceElection();
             }
             boolean masterless = nameserver.election.master().isEmpty();
             if (masterless || inSync.size() == 1) {
@@ -94,6 +94,14 @@ final class World {
             }
             callOperatorAgainAndAgain();
         });
+    }
+
+    /** The nameserver refuses a half-refilled replica, and tells the operator to elect another. */
+    private void forceElection() {
+        machines.stream()
+                .filter(machine -> !machine.readOnly && machine.disk.hasCompleteState())
+                .findFirst()
+                .ifPresent(machine -> nameserver.operate(machine.name, true));
     }
 
     private boolean isWhole() {
