@@ -113,6 +113,10 @@ public final class Nameservers {
                 address = Address.parse(problem.getActiveAddress());
             } else {
                 turn = (turn + 1) % addresses.size();
+                if (problem.getActiveAddress().isEmpty() && addresses.get(turn).equals(address)) {
+                    // A hint led here ahead of its turn. If it hangs, asking again would cost a second timeout.
+                    turn = (turn + 1) % addresses.size();
+                }
                 address = addresses.get(turn);
             }
             left = channel;

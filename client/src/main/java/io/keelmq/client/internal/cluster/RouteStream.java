@@ -64,6 +64,11 @@ final class RouteStream {
 
     private @Nullable Call call;
     private int failures;
+    /**
+     * Counts down one connect timeout from when a nameserver froze. Standbys point to that one until they take over,
+     * and waiting long for it again would cost this client's consumers their sessions at its successor.
+     */
+    private long waryTicks;
 
     /** Set while the nameserver refuses this client's login, which no caller should wait out. */
     private @Nullable Problem refusal;
@@ -173,6 +178,7 @@ final class RouteStream {
         refusal = null;
         from.silentTicks = 0;
         failures = 0;
+        waryTicks = 0;
         unreachable = null;
         lastFailure = "no answer from " + nameservers.address();
         if (!update.getClusterId().isEmpty()) {
@@ -206,17 +212,25 @@ final class RouteStream {
     private void tick() {
         // Callers who gave up waiting have completed their own futures.
         waiters.removeIf(waiter -> waiter.answered().isDone());
+        waryTicks = Math.max(0, waryTicks - 1);
         if (call == null) {
             return;
         }
         call.silentTicks++;
-        if (call.silentTicks > (call.heard ? FROZEN_TICKS : connectTicks)) {
+        if (call.silentTicks > (call.heard ? FROZEN_TICKS : ticksForFirstAnswer())) {
+            if (call.heard) {
+                waryTicks = connectTicks;
+            }
             lose(ProblemException.retriable(ProblemCode.UNAVAILABLE, "no answer")
                     .problem());
         } else if (call.silentTicks == PING_TICKS) {
             requestWithRoom();
             sendNext();
         }
+    }
+
+    private long ticksForFirstAnswer() {
+        return waryTicks > 0 ? Math.min(FROZEN_TICKS, connectTicks) : connectTicks;
     }
 
     private void lose(Problem problem) {
