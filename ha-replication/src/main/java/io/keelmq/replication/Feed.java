@@ -26,7 +26,7 @@ final class Feed implements ReplicatedLog.Reader {
     private final Debt flushOwed;
 
     /** All zeros until the slave has cut its log and said so. */
-    private Ack acked = Ack.getDefaultInstance();
+    private volatile Ack acked = Ack.getDefaultInstance();
 
     private boolean started;
     private long sent;
@@ -165,9 +165,10 @@ final class Feed implements ReplicatedLog.Reader {
         return started && !closed && readFailure == null;
     }
 
+    /** Any thread may ask. */
     Holding holding() {
-        long end = Math.max(acked.getStart(), Math.min(acked.getEnd(), commitSent));
-        return new Holding(member().getName(), acked.getStart(), end, isReadOnly());
+        Ack latest = acked;
+        return new Holding(member().getName(), latest.getStart(), latest.getEnd(), isReadOnly());
     }
 
     Ack acked() {

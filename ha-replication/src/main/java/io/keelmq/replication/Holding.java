@@ -1,4 +1,4 @@
 package io.keelmq.replication;
 
-/** The committed range that a connected slave can serve. */
+/** The range that a connected slave has acknowledged. It can serve an entry within a tick of its commit. */
 public record Holding(String broker, long start, long end, boolean readOnly) {}

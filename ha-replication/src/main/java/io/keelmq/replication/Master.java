@@ -34,7 +34,8 @@ final class Master {
     private final Debt flushOwed;
 
     private @Nullable Handover handover;
-    private volatile List<Holding> holdings = List.of();
+    /** A copy of {@link #feeds} for other threads. */
+    private volatile List<Feed> publishedFeeds = List.of();
     /** How far every replica is asked to fsync. */
     private long diskWanted;
 
@@ -148,10 +149,6 @@ final class Master {
         }
         reviewDue = true;
         advance();
-        holdings = feeds.values().stream()
-                .filter(Feed::isStreaming)
-                .map(Feed::holding)
-                .toList();
     }
 
     private void resignIfUnfit() {
@@ -209,6 +206,7 @@ final class Master {
             checkMayRefill(member);
         }
         feeds.put(member, new Feed(local, slave, link, start.getPosition()));
+        publishedFeeds = List.copyOf(feeds.values());
         link.send(ReplicationMessage.newBuilder().setStart(start).build());
     }
 
@@ -243,6 +241,7 @@ final class Master {
         LOG.info("No longer feeding {}: {}", feed.member().getName(), reason);
         feed.close();
         feeds.remove(feed.member());
+        publishedFeeds = List.copyOf(feeds.values());
         quorum.onGone(feed.member());
         reviewDue = true;
     }
@@ -291,7 +290,10 @@ final class Master {
     }
 
     List<Holding> holdings() {
-        return holdings;
+        return publishedFeeds.stream()
+                .map(Feed::holding)
+                .filter(holding -> holding.start() < holding.end())
+                .toList();
     }
 
     void close() {

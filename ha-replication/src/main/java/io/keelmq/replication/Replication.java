@@ -180,7 +180,7 @@ public final class Replication {
         return master instanceof Master current ? current.writeRefusal() : NOT_MASTER;
     }
 
-    /** On a master, what its slaves held at the last tick. Any thread may ask. */
+    /** On a master, what its slaves hold, by their latest acknowledgements. Any thread may ask. */
     public List<Holding> holdings() {
         return master instanceof Master current ? current.holdings() : List.of();
     }

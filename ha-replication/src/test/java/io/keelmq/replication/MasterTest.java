@@ -61,6 +61,18 @@ class MasterTest implements ReplicationListener {
     }
 
     @Test
+    void holdingsFollowAcknowledgementsAndLostLinksWithoutATick() {
+        append(100, false);
+        assertThat(replication.holdings()).containsExactly(new Holding("b", 0, log.end - 100, false));
+
+        acknowledge(log.end, 0);
+        assertThat(replication.holdings()).containsExactly(new Holding("b", 0, log.end, false));
+
+        replication.onClosed(link, "it was killed");
+        assertThat(replication.holdings()).isEmpty();
+    }
+
+    @Test
     void aDiskSendWaitsForBothFsyncs() {
         append(100, true);
         assertThat(link.sent.getLast().getAppend().getFlushTo()).isEqualTo(log.end);

@@ -65,8 +65,14 @@ final class Triage {
             if (cursor.offset > store.endOffset(cursor.queue)) {
                 judgePastTheEnd(cursor);
             }
-        } else if (cursor.terms.mode() == Mode.CATCH_UP && !movesToMaster(cursor, store.commitPosition())) {
-            waiting.putIfAbsent(cursor, store.endPosition());
+        } else if (cursor.terms.mode() == Mode.CATCH_UP) {
+            long logEnd = waiting.getOrDefault(cursor, store.endPosition());
+            long commit = store.commitPosition();
+            // A slave hears of a commit after the master acts on it, and until then cannot count those messages.
+            boolean lagIsKnown = !cursor.terms.countsMessages() || commit >= logEnd;
+            if (!lagIsKnown || !movesToMaster(cursor, commit)) {
+                waiting.putIfAbsent(cursor, logEnd);
+            }
         }
     }
 

@@ -89,6 +89,23 @@ class StopTest {
     }
 
     @Test
+    void aSlaveYetToHearOfACommitKeepsAReaderThatLagsInMessages() throws IOException {
+        try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
+            replica.role = Role.SLAVE;
+            for (int i = 0; i < 10; i++) {
+                replica.append(10, null, queue(0));
+            }
+            TestReader reader = replica.connect().grantPlenty();
+            reader.subscribe(queuesAt(0, Mode.CATCH_UP, queue(0)).setThresholdMessages(9));
+            reader.ping();
+            replica.commit();
+
+            assertThat(reader.nextStop().getReason()).isEqualTo(Reason.CAUGHT_UP);
+            assertThat(reader.messages).isEqualTo(10);
+        }
+    }
+
+    @Test
     void aSlaveAskedForMoreThanItHasWaits() throws IOException {
         try (TestReplica replica = new TestReplica(dir, 64 * MIB)) {
             replica.role = Role.SLAVE;
