@@ -31,6 +31,7 @@ final class ShardFeed {
     private static final Logger LOG = LoggerFactory.getLogger(ShardFeed.class);
     private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
     private static final long SLOW_RETRY_NANOS = TimeUnit.SECONDS.toNanos(5);
+    private static final int DOUBTED_DENIALS = 3;
     private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
 
     private final Fetcher fetcher;
@@ -175,7 +176,7 @@ final class ShardFeed {
             case EXPIRED -> gap(link, cursor, Gap.Reason.EXPIRED, stop.getOffsets(index));
             case TRUNCATED -> gap(link, cursor, Gap.Reason.TRUNCATED, stop.getOffsets(index));
             case DAMAGED -> damaged(link, cursor, "broker " + link.broker.getName() + " says: " + stop.getMessage());
-            case DENIED -> fail(cursor, new PermissionDeniedException(stop.getMessage()));
+            case DENIED -> denied(cursor, stop.getMessage());
             // The routes, or the group, will close the lane.
             case TOPIC_DELETED -> retry(cursor, SLOW_RETRY_NANOS);
             case NOT_HERE, UNRECOGNIZED -> notHere(link, cursor);
@@ -194,6 +195,16 @@ final class ShardFeed {
         chooser.startOver(cursor.history);
         warn("no slave has " + cursor.lane.queue() + " at offset " + cursor.offset + ", and the policy is SLAVE_ONLY");
         retry(cursor, ReplicaChooser.PROBE_NANOS);
+    }
+
+    /** A new grant can reach this client, and show it a topic, just before it reaches the broker. */
+    private void denied(Cursor cursor, String message) {
+        if (cursor.denials < DOUBTED_DENIALS) {
+            cursor.denials++;
+            retry(cursor, RETRY_NANOS);
+        } else {
+            fail(cursor, new PermissionDeniedException(message));
+        }
     }
 
     /** Tells the application. If it reads on, the queue resumes once an operator has removed the cause. */
