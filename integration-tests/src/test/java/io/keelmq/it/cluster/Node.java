@@ -54,6 +54,11 @@ public final class Node {
         return proxy != null ? proxy : settings.getOrDefault("advertise", setting("listen"));
     }
 
+    /** Where Kafka's clients reach a broker. */
+    public String kafkaAddress() {
+        return settings.getOrDefault("kafka-advertise", setting("kafka-listen"));
+    }
+
     /** For ZooKeeper, which advertises nothing. */
     void reachedAt(String address) {
         proxy = address;

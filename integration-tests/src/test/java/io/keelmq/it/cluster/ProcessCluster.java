@@ -67,6 +67,11 @@ public final class ProcessCluster implements AutoCloseable {
         return addresses(nameservers);
     }
 
+    /** Every broker's Kafka port, as {@code bootstrap.servers} takes them. It needs {@link Builder#kafka()}. */
+    public String kafkaAddresses() {
+        return brokers.stream().map(Node::kafkaAddress).collect(joining(","));
+    }
+
     /** A client that the cluster closes. */
     public synchronized KeelClient client() {
         if (client == null) {
@@ -176,6 +181,9 @@ public final class ProcessCluster implements AutoCloseable {
                 .set("http.listen", Ports.address(Ports.free()));
         listen(broker, "");
         listen(broker, "replication.");
+        if (plan.kafka) {
+            listen(broker, "kafka-");
+        }
         plan.brokerSettings.forEach(broker::set);
         brokers.add(broker);
         return broker;
@@ -300,6 +308,7 @@ public final class ProcessCluster implements AutoCloseable {
         private int replicas = 2;
         private int readOnlySlaves;
         private boolean proxies;
+        private boolean kafka;
         private Path secretFile;
         private Authority.Issued tls;
         private Jvm brokerJvm = Jvm.QUICK;
@@ -336,6 +345,12 @@ public final class ProcessCluster implements AutoCloseable {
         /** Puts every server behind a proxy, so that {@link ProcessCluster#network()} can cut links. */
         public Builder proxies() {
             proxies = true;
+            return this;
+        }
+
+        /** Gives every broker a port for Kafka's clients. */
+        public Builder kafka() {
+            kafka = true;
             return this;
         }
 
