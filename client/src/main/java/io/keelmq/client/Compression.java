@@ -6,5 +6,9 @@ public enum Compression {
     /** Cheap in CPU. */
     LZ4,
     /** Smaller than {@link #LZ4}, and slower. */
-    ZSTD
+    ZSTD,
+    /** About as small as {@link #ZSTD}, and much slower. Every Kafka client reads it with no further library. */
+    GZIP,
+    /** Much like {@link #LZ4}. */
+    SNAPPY
 }

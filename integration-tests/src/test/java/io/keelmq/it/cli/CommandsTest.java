@@ -94,7 +94,7 @@ class CommandsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"none", "lz4", "zstd"})
+    @ValueSource(strings = {"none", "lz4", "zstd", "gzip", "snappy"})
     void linesComeBackByteForByte(String compression) {
         byte[] lines = {'a', '\r', '\n', '\n', ' ', (byte) 0xFF, 0, '\n'};
         keelmq.run("topic create " + compression + " --queues 1").succeeded();

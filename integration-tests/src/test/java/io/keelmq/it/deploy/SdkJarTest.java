@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SdkJarTest {
     private static final String SECRET = "the-long-secret-of-the-test-cluster";
     private static final Path APPLICATION = Path.of("src/test/resources/sdk/Application.java.txt");
-    private static final String SUCCESS = "read [5000, 5000, 5000], epoll " + OS.LINUX.isCurrentOs();
+    private static final String SUCCESS = "read [5000, 5000, 5000, 5000, 5000], epoll " + OS.LINUX.isCurrentOs();
 
     @TempDir
     Path directory;

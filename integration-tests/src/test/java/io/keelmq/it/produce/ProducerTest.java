@@ -49,7 +49,16 @@ class ProducerTest {
     private final KeelClient keel = CLUSTER.client();
 
     @ParameterizedTest
-    @CsvSource({"MEMORY,NONE,4", "SAFE,NONE,16", "DISK,NONE,16", "SAFE,LZ4,16", "SAFE,ZSTD,16", "SAFE,NONE,20000"})
+    @CsvSource({
+        "MEMORY,NONE,4",
+        "SAFE,NONE,16",
+        "DISK,NONE,16",
+        "SAFE,LZ4,16",
+        "SAFE,ZSTD,16",
+        "SAFE,GZIP,16",
+        "SAFE,SNAPPY,16",
+        "SAFE,NONE,20000"
+    })
     void everyMessageIsWhereItsReceiptSays(Durability durability, Compression compression, int queues) {
         String topic = newTopic(queues);
         IntFunction<Message> nth = n -> Message.to(topic)

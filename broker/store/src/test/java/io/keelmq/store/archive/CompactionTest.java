@@ -90,8 +90,7 @@ class CompactionTest implements ArchiveBuilder.Contents {
             writer.append(0, key.getBytes(UTF_8), null, Map.of(), body == null ? null : body.getBytes(UTF_8));
             newest.put(key, nextOffset++ + " " + Objects.requireNonNullElse(body, "deleted"));
         }
-        ByteBuffer batch = writer.finish(
-                        List.of(Codec.NONE, Codec.LZ4, Codec.ZSTD).get(random.nextInt(3)))
+        ByteBuffer batch = writer.finish(List.of(Codec.values()).get(random.nextInt(Codec.values().length)))
                 .slice();
         BatchRecord.stamp(batch, 0, base, 1);
         return batch;

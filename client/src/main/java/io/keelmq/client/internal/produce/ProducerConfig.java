@@ -27,6 +27,8 @@ public record ProducerConfig(
             case NONE -> Codec.NONE;
             case LZ4 -> Codec.LZ4;
             case ZSTD -> Codec.ZSTD;
+            case GZIP -> Codec.GZIP;
+            case SNAPPY -> Codec.SNAPPY;
         };
     }
 }

@@ -48,7 +48,7 @@ class FetchBufferTest {
         for (int step = 0; step < 400; step++) {
             FetchCursor cursor = cursors.get(random.nextInt(4));
             switch (random.nextInt(6)) {
-                case 0, 1 -> fetch(cursor, List.of(Codec.values()).get(random.nextInt(3)));
+                case 0, 1 -> fetch(cursor, List.of(Codec.values()).get(random.nextInt(Codec.values().length)));
                 case 2 -> buffer.hold(cursor.queue, random.nextBoolean());
                 case 3 ->
                     buffer.evict(List.of())

@@ -56,7 +56,7 @@ public final class ProduceCommand implements Callable<Integer> {
     @Option(names = "--durability", paramLabel = "memory|safe|disk", description = "Default: disk.")
     private Durability durability = Durability.DISK;
 
-    @Option(names = "--compression", paramLabel = "none|lz4|zstd", description = "Default: none.")
+    @Option(names = "--compression", paramLabel = "none|lz4|zstd|gzip|snappy", description = "Default: none.")
     private Compression compression = Compression.NONE;
 
     @Option(

@@ -30,6 +30,8 @@ public final class BatchReader {
 
     private long baseOffset;
     private long firstTimestamp;
+    private long greatestTimestamp;
+    private boolean hasLogAppendTime;
     private int count;
     private int offsets;
     private int offsetDelta;
@@ -47,6 +49,11 @@ public final class BatchReader {
     private int headerCount;
     private @Nullable String lastTag;
 
+    /** What the header of a record that {@link BatchRecord#isFramed} gives as its messages' greatest timestamp. */
+    public static long greatestTimestampMillis(ByteBuffer source, int recordAt) {
+        return source.getLong(recordAt + KafkaBatch.MAX_TIMESTAMP);
+    }
+
     /**
      * Opens a record that {@link BatchRecord#isFramed}, decompressing it if need be.
      *
@@ -55,6 +62,7 @@ public final class BatchReader {
     public void open(ByteBuffer source, int recordAt) {
         baseOffset = BatchRecord.baseOffset(source, recordAt);
         firstTimestamp = source.getLong(recordAt + KafkaBatch.FIRST_TIMESTAMP);
+        greatestTimestamp = greatestTimestampMillis(source, recordAt);
         count = BatchRecord.storedCount(source, recordAt);
         offsets = BatchRecord.messageCount(source, recordAt);
         offsetDelta = -1;
@@ -63,7 +71,9 @@ public final class BatchReader {
         at = recordAt + KafkaBatch.MESSAGES;
         batchEnd = recordAt + LogRecord.length(source, recordAt);
 
-        int codecId = source.getShort(recordAt + KafkaBatch.ATTRIBUTES) & KafkaBatch.CODEC_MASK;
+        int attributes = source.getShort(recordAt + KafkaBatch.ATTRIBUTES);
+        hasLogAppendTime = (attributes & KafkaBatch.LOG_APPEND_TIME) != 0;
+        int codecId = attributes & KafkaBatch.CODEC_MASK;
         Codec codec = Codec.withId(codecId);
         if (codec == null) {
             throw new MalformedBatchException("its codec number " + codecId + " is unknown");
@@ -122,8 +132,9 @@ public final class BatchReader {
         return limit - keyAt;
     }
 
+    /** The producer's, unless the batch is marked as bearing the time when a broker appended it. */
     public long timestampMillis() {
-        return timestamp;
+        return hasLogAppendTime ? greatestTimestamp : timestamp;
     }
 
     public byte @Nullable [] key() {

@@ -34,6 +34,8 @@ final class KafkaBatch {
 
     static final byte VERSION = 2;
     static final int CODEC_MASK = 0x07;
+    /** The attribute that gives every message the batch's greatest timestamp, which a broker has set. */
+    static final int LOG_APPEND_TIME = 0x08;
 
     private KafkaBatch() {}
 }

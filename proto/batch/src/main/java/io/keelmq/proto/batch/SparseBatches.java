@@ -10,10 +10,13 @@ import java.util.function.Predicate;
  * offsets of the messages that it has lost. Every buffer here holds one stamped record, from 0 to its limit.
  */
 public final class SparseBatches {
+    private static final long NO_TIMESTAMP = -1;
+
     private SparseBatches() {}
 
     /**
-     * A copy with only the messages that pass a test, which is asked once about each and in order.
+     * A copy with only the messages that pass a test, which is asked once about each and in order. Its greatest
+     * timestamp is that of the messages that remain, or -1.
      *
      * @param baseOffset where the copy begins; the test must drop the messages before it
      * @throws MalformedBatchException if the batch cannot be decoded
@@ -24,6 +27,7 @@ public final class SparseBatches {
         ByteArrayOutputStream kept = new ByteArrayOutputStream();
         ByteBuffer head = ByteBuffer.allocate(1 + 3 * Varints.MAX_LONG_BYTES);
         int count = 0;
+        long greatestTimestamp = NO_TIMESTAMP;
         while (message.next()) {
             if (keeps.test(message)) {
                 long timestampDelta = message.timestampMillis() - batch.getLong(KafkaBatch.FIRST_TIMESTAMP);
@@ -35,19 +39,22 @@ public final class SparseBatches {
                 head.put(at, (byte) 0);
                 kept.write(head.array(), 0, Varints.put(head, Varints.put(head, at + 1, timestampDelta), offsetDelta));
                 kept.writeBytes(content);
+                greatestTimestamp =
+                        count == 0 ? message.timestampMillis() : Math.max(greatestTimestamp, message.timestampMillis());
                 count++;
             }
         }
-        Codec codec = count == 0
-                ? Codec.NONE
-                : Objects.requireNonNull(Codec.withId(batch.getShort(KafkaBatch.ATTRIBUTES) & KafkaBatch.CODEC_MASK));
+        int attributes = batch.getShort(KafkaBatch.ATTRIBUTES);
+        Codec codec =
+                count == 0 ? Codec.NONE : Objects.requireNonNull(Codec.withId(attributes & KafkaBatch.CODEC_MASK));
         byte[] messages = Compressor.compress(codec, kept.toByteArray());
         ByteBuffer copy = ByteBuffer.allocate(KafkaBatch.MESSAGES + messages.length)
                 .put(0, batch, 0, KafkaBatch.MESSAGES)
                 .put(KafkaBatch.MESSAGES, messages);
         BatchRecord.writeEnvelope(copy, 0, copy.limit(), BatchRecord.queueId(batch, 0), BatchRecord.tagBits(batch, 0));
         copy.putInt(KafkaBatch.LENGTH, copy.limit() - KafkaBatch.EPOCH)
-                .putShort(KafkaBatch.ATTRIBUTES, (short) codec.id)
+                .putShort(KafkaBatch.ATTRIBUTES, (short) ((attributes & ~KafkaBatch.CODEC_MASK) | codec.id))
+                .putLong(KafkaBatch.MAX_TIMESTAMP, greatestTimestamp)
                 .putInt(KafkaBatch.COUNT, count);
         long end = BatchRecord.baseOffset(batch, 0) + BatchRecord.messageCount(batch, 0);
         setOffsets(copy, baseOffset, end, BatchRecord.epoch(batch, 0));

@@ -100,7 +100,7 @@ class BatchCodecTest {
         record.putInt(KafkaBatch.LAST_OFFSET_DELTA, 1);
         assertThat(BatchCheck.problem(reseal(record), 0)).isEqualTo("message 1 of 2 is cut short");
 
-        record.putShort(KafkaBatch.ATTRIBUTES, (short) 1);
+        record.putShort(KafkaBatch.ATTRIBUTES, (short) 5);
         assertThat(BatchCheck.problem(reseal(record), 0)).contains("only a codec");
     }
 

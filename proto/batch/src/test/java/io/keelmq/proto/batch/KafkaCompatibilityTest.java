@@ -1,17 +1,25 @@
 package io.keelmq.proto.batch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
+import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import org.apache.kafka.clients.producer.internals.BuiltInPartitioner;
 import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.MutableRecordBatch;
 import org.apache.kafka.common.record.internal.Record;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.record.internal.SimpleRecord;
@@ -41,13 +49,61 @@ class KafkaCompatibilityTest {
     @Property(tries = 150)
     void weReadKafkasBatches(@ForAll Random random, @ForAll Codec codec) {
         List<Sample> samples = Sample.randomBatch(random);
-        ByteBuffer batch = kafkaBatch(samples, codec);
-        ByteBuffer record = ByteBuffer.allocateDirect(BatchRecord.ENVELOPE_BYTES + batch.remaining());
-        BatchRecord.writeEnvelope(record, 0, record.capacity(), 1, -1);
-        record.put(BatchRecord.ENVELOPE_BYTES, batch, 0, batch.remaining());
+        ByteBuffer record = enveloped(kafkaBatch(samples, codec));
 
         assertThat(BatchCheck.problem(record, 0)).isNull();
         assertThat(Sample.read(record)).isEqualTo(samples);
+    }
+
+    @Example
+    void weReadEveryLevelOfCompression() {
+        List<Sample> samples = IntStream.range(0, 200)
+                .mapToObj(i -> new Sample(
+                        i,
+                        null,
+                        null,
+                        Map.of(),
+                        Sample.hex(("order " + i * i).repeat(100).getBytes(UTF_8))))
+                .toList();
+        List<Compression> all = new ArrayList<>();
+        IntStream.rangeClosed(1, 9)
+                .forEach(level -> all.add(Compression.gzip().level(level).build()));
+        IntStream.rangeClosed(1, 17)
+                .forEach(level -> all.add(Compression.lz4().level(level).build()));
+        IntStream.rangeClosed(-7, 22)
+                .forEach(level -> all.add(Compression.zstd().level(level).build()));
+
+        assertThat(all)
+                .allSatisfy(compression -> assertThat(Sample.read(enveloped(kafkaBatch(samples, compression))))
+                        .isEqualTo(samples));
+    }
+
+    @Property(tries = 100)
+    void bothReadWhatIsLeftOfAFilteredBatch(@ForAll Random random, @ForAll Codec codec, @ForAll boolean logAppendTime) {
+        ByteBuffer original = kafkaBatch(Sample.randomBatch(random), codec);
+        MutableRecordBatch whole =
+                MemoryRecords.readableRecords(original).batches().iterator().next();
+        if (logAppendTime) {
+            whole.setMaxTimestamp(TimestampType.LOG_APPEND_TIME, 77);
+        }
+        List<SimpleRecord> expected = new ArrayList<>();
+        whole.forEach(record -> expected.add(new SimpleRecord(record)));
+        List<SimpleRecord> kept = new ArrayList<>();
+
+        ByteBuffer sparse = SparseBatches.filter(enveloped(original), 0, message -> {
+            SimpleRecord record = expected.get((int) message.offset());
+            assertThat(message.timestampMillis()).isEqualTo(record.timestamp());
+            return random.nextBoolean() && kept.add(record);
+        });
+
+        RecordBatch batch = MemoryRecords.readableRecords(kafkaPart(sparse)).firstBatch();
+        batch.ensureValid();
+        assertThat(batch.timestampType()).isEqualTo(whole.timestampType());
+        assertThat(batch.compressionType()).isEqualTo(kept.isEmpty() ? CompressionType.NONE : whole.compressionType());
+        assertThat(batch.maxTimestamp())
+                .isEqualTo(
+                        kept.stream().mapToLong(SimpleRecord::timestamp).max().orElse(-1));
+        assertThat(batch).map(SimpleRecord::new).isEqualTo(kept);
     }
 
     @Property(tries = 50)
@@ -68,9 +124,18 @@ class KafkaCompatibilityTest {
         return record.slice(BatchRecord.ENVELOPE_BYTES, record.limit() - BatchRecord.ENVELOPE_BYTES);
     }
 
+    private static ByteBuffer enveloped(ByteBuffer batch) {
+        ByteBuffer record = ByteBuffer.allocateDirect(BatchRecord.ENVELOPE_BYTES + batch.remaining());
+        BatchRecord.writeEnvelope(record, 0, record.capacity(), 1, -1);
+        return record.put(BatchRecord.ENVELOPE_BYTES, batch, 0, batch.remaining());
+    }
+
     private static ByteBuffer kafkaBatch(List<Sample> samples, Codec codec) {
-        Compression compression =
-                Compression.of(codec.name().toLowerCase(Locale.ROOT)).build();
+        return kafkaBatch(
+                samples, Compression.of(codec.name().toLowerCase(Locale.ROOT)).build());
+    }
+
+    private static ByteBuffer kafkaBatch(List<Sample> samples, Compression compression) {
         SimpleRecord[] records =
                 samples.stream().map(KafkaCompatibilityTest::toKafka).toArray(SimpleRecord[]::new);
         return MemoryRecords.withRecords(compression, records).buffer();
