@@ -1,5 +1,6 @@
 package io.keelmq.it.faults;
 
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
@@ -11,9 +12,15 @@ import java.util.Map;
  * @param log what a new reader found at the end, in the order it came
  * @param reader what a reader that ran throughout was given, in that order
  * @param group what a group's handlers were given, in that order
+ * @param lookups where the group's members were told that it stood, if they commit by themselves
  */
 public record History(
-        Map<Integer, Long> starts, Map<MessageId, Outcome> sends, List<Seen> log, List<Seen> reader, List<Seen> group) {
+        Map<Integer, Long> starts,
+        Map<MessageId, Outcome> sends,
+        List<Seen> log,
+        List<Seen> reader,
+        List<Seen> group,
+        List<Lookup> lookups) {
     public int messages() {
         return log.size();
     }
@@ -32,6 +39,9 @@ public record History(
     record Place(int queue, long offset) {}
 
     record Seen(Place place, MessageId id) {}
+
+    /** The offset that a queue's lookup found, -1 for none, after a commit of {@code committed} was acknowledged. */
+    record Lookup(Instant time, Place committed, long found) {}
 
     sealed interface Outcome {}
 

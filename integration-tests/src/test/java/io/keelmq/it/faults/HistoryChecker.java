@@ -21,7 +21,9 @@ public final class HistoryChecker {
         REORDERED,
         /** Seen, though never sent, surely not stored, or not in the log at that place in the end. */
         PHANTOM,
-        UNFINISHED
+        UNFINISHED,
+        /** A group was put back before a commit that had been acknowledged. */
+        REWOUND
     }
 
     public record Violation(Kind kind, String detail) {}
@@ -42,6 +44,7 @@ public final class HistoryChecker {
         checker.checkDeliveries("the last reader", history.log(), false);
         checker.checkDeliveries("the reader", history.reader(), false);
         checker.checkDeliveries("the group", history.group(), true);
+        checker.checkLookups();
         return checker.violations;
     }
 
@@ -100,6 +103,12 @@ public final class HistoryChecker {
         history.log().stream()
                 .filter(seen -> !given.contains(seen.place()))
                 .forEach(seen -> report(Kind.LOST, who + " was never given " + seen));
+    }
+
+    private void checkLookups() {
+        history.lookups().stream()
+                .filter(lookup -> lookup.found() < lookup.committed().offset())
+                .forEach(lookup -> report(Kind.REWOUND, "the group lost a commit: " + lookup));
     }
 
     private void report(Kind kind, String detail) {

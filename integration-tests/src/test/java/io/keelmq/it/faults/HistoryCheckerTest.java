@@ -4,6 +4,7 @@ import static io.keelmq.it.faults.HistoryChecker.Kind.DUPLICATED;
 import static io.keelmq.it.faults.HistoryChecker.Kind.LOST;
 import static io.keelmq.it.faults.HistoryChecker.Kind.PHANTOM;
 import static io.keelmq.it.faults.HistoryChecker.Kind.REORDERED;
+import static io.keelmq.it.faults.HistoryChecker.Kind.REWOUND;
 import static io.keelmq.it.faults.HistoryChecker.Kind.UNFINISHED;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +15,7 @@ import io.keelmq.it.faults.History.Outcome;
 import io.keelmq.it.faults.History.Pending;
 import io.keelmq.it.faults.History.Place;
 import io.keelmq.it.faults.History.Seen;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -29,6 +31,7 @@ class HistoryCheckerTest {
     private final List<Seen> log = new ArrayList<>();
     private final List<Seen> reader = new ArrayList<>();
     private final List<Seen> group = new ArrayList<>();
+    private final List<History.Lookup> lookups = new ArrayList<>();
 
     @BeforeEach
     void sendThree() {
@@ -115,6 +118,14 @@ class HistoryCheckerTest {
         assertThat(kinds()).isEmpty();
     }
 
+    @Test
+    void aGroupMayBeAheadOfItsAcknowledgedCommitButNeverBehind() {
+        for (long found : List.of(-1L, 1L, 2L, 3L)) {
+            lookups.add(new History.Lookup(Instant.EPOCH, new Place(0, 2), found));
+        }
+        assertThat(kinds()).containsExactly(REWOUND, REWOUND);
+    }
+
     private Place store(long number) {
         Seen seen = new Seen(new Place(0, log.size()), id(number));
         log.add(seen);
@@ -124,7 +135,7 @@ class HistoryCheckerTest {
     }
 
     private List<HistoryChecker.Kind> kinds() {
-        return HistoryChecker.check(new History(starts, sends, log, reader, group)).stream()
+        return HistoryChecker.check(new History(starts, sends, log, reader, group, lookups)).stream()
                 .map(HistoryChecker.Violation::kind)
                 .toList();
     }

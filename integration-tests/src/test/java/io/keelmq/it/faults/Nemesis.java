@@ -11,10 +11,11 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletionService;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 
@@ -26,6 +27,15 @@ public final class Nemesis {
     private static final String SHARD = "s1";
     /** A long fault outlasts the timeouts, so that the cluster acts on it; a brief one ends while it is deciding. */
     private static final int LONG_MILLIS = 4_000;
+
+    /** The load that the faults are inflicted under. */
+    public interface Clients {
+        /** Waits until they work again, and throws if they do not. Both threads call it. */
+        void awaitProgress();
+
+        /** How far they have come, so that a message can be placed among the faults. */
+        String progress();
+    }
 
     private enum Role {
         MASTER,
@@ -52,15 +62,16 @@ public final class Nemesis {
     private record Fault(Role role, Harm harm, boolean lasting) {}
 
     private final ProcessCluster cluster;
-    private final Workload workload;
+    private final Clients clients;
     private final Set<Node> spared;
     private final long seed;
     private final RotAndRestores disks;
+    private final AtomicInteger inflicted = new AtomicInteger();
 
     /** Where the draw would end one of the {@code spared} processes, it is frozen instead. */
-    public Nemesis(ProcessCluster cluster, Workload workload, Set<Node> spared, long seed) {
+    public Nemesis(ProcessCluster cluster, Clients clients, Set<Node> spared, long seed) {
         this.cluster = cluster;
-        this.workload = workload;
+        this.clients = clients;
         this.spared = spared;
         this.seed = seed;
         this.disks = new RotAndRestores(cluster);
@@ -84,17 +95,22 @@ public final class Nemesis {
 
     private void runLanes(List<Fault> opening, BooleanSupplier another)
             throws InterruptedException, ExecutionException {
-        try (ExecutorService lanes = Executors.newFixedThreadPool(2)) {
-            Future<?> brokers = lanes.submit(() -> {
+        try (ExecutorService threads = Executors.newFixedThreadPool(2)) {
+            CompletionService<Void> lanes = new ExecutorCompletionService<>(threads);
+            var _ = lanes.submit(() -> {
                 Random random = new Random(seed);
                 for (Fault fault : opening) {
                     inflict(fault, random);
                 }
                 return draw(another, random, Role.MASTER, Role.SLAVE);
             });
-            Future<?> control = lanes.submit(() -> draw(another, new Random(~seed), Role.NAMESERVER, Role.ZOOKEEPER));
-            brokers.get();
-            control.get();
+            var _ = lanes.submit(() -> draw(another, new Random(~seed), Role.NAMESERVER, Role.ZOOKEEPER));
+            try {
+                lanes.take().get();
+                lanes.take().get();
+            } finally {
+                threads.shutdownNow(); // when one lane fails, the other must not bury the cause under more faults
+            }
         }
         disks.awaitMended();
     }
@@ -132,7 +148,9 @@ public final class Nemesis {
         Duration length = Duration.ofMillis(fault.lasting() ? LONG_MILLIS : random.nextInt(LONG_MILLIS / 2));
         boolean fatal = fault.harm() == Harm.KILL || fault.harm() == Harm.TERMINATE;
         Harm harm = fatal && spared.contains(node) ? Harm.FREEZE : fault.harm();
-        System.err.printf("%s %s of %s %s%n", Instant.now(), harm, fault.role(), node);
+        int number = inflicted.incrementAndGet();
+        Instant begun = Instant.now();
+        System.err.printf("%s fault %d: %s of %s %s%n", begun, number, harm, fault.role(), node);
         switch (harm) {
             case KILL -> node.restart();
             case TERMINATE -> {
@@ -166,7 +184,15 @@ public final class Nemesis {
                 }
             }
         }
-        workload.awaitProgress();
+        Instant mended = Instant.now();
+        clients.awaitProgress();
+        System.err.printf(
+                "%s fault %d lasted %d ms, and the clients took %d ms more; %s%n",
+                Instant.now(),
+                number,
+                begun.until(mended).toMillis(),
+                mended.until(Instant.now()).toMillis(),
+                clients.progress());
         if (fault.role() == Role.NAMESERVER || fault.role() == Role.ZOOKEEPER) {
             // Nobody is elected without them, so unbroken faults here would leave failover untested.
             Thread.sleep(random.nextInt(2 * LONG_MILLIS));

@@ -40,7 +40,7 @@ import org.awaitility.core.ConditionTimeoutException;
  * Three producers, a reader and a group of two, which record a {@link History} as they go. Each {@link #pause} hands
  * over the history so far and forgets it, so the same clients can be checked for any length of time.
  */
-public final class Workload implements AutoCloseable {
+public final class Workload implements Nemesis.Clients, AutoCloseable {
     public static final String TOPIC = "history";
 
     private static final long KEYS_PER_QUEUE = 6;
@@ -85,12 +85,18 @@ public final class Workload implements AutoCloseable {
     }
 
     /** Waits until more sends have been acknowledged than so far. */
-    void awaitProgress() {
+    @Override
+    public void awaitProgress() {
         long before = acknowledged.sum();
         await("a send is acknowledged")
                 .atMost(ProcessCluster.PATIENCE)
                 .pollInterval(burstInterval)
                 .until(() -> acknowledged.sum() > before);
+    }
+
+    @Override
+    public String progress() {
+        return acknowledged.sum() + " sends acknowledged";
     }
 
     /** A new member joins the group, and the oldest leaves. */
@@ -116,8 +122,8 @@ public final class Workload implements AutoCloseable {
             reader.get();
         }
         recording = new Recording();
-        History history =
-                new History(Map.copyOf(starts), past.sends, log, List.copyOf(past.read), List.copyOf(past.handled));
+        History history = new History(
+                Map.copyOf(starts), past.sends, log, List.copyOf(past.read), List.copyOf(past.handled), List.of());
         log.forEach(seen -> starts.put(seen.place().queue(), seen.place().offset() + 1));
         return history;
     }
