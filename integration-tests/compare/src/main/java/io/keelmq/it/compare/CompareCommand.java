@@ -61,7 +61,7 @@ public final class CompareCommand implements Callable<Integer> {
         }
         Comparison comparison = new Comparison(plan, data);
         for (Row row : Row.values()) {
-            if (plan.rows.contains(row)) {
+            if (plan.includes(row)) {
                 List<Outcome> outcomes = comparison.measure(row);
                 if (stopping) {
                     throw new InterruptedException("stopped; the row " + row + " is not recorded");

@@ -45,8 +45,14 @@ final class Comparison {
     List<Outcome> measure(Row row) throws IOException, InterruptedException {
         List<Attempt> attempts = plan.systems.stream()
                 .distinct()
+                .filter(row.systems()::contains)
                 .map(system -> new Attempt(row, system))
                 .toList();
+        for (Contender system : Contender.values()) {
+            if (!row.systems().contains(system) && entrants.containsKey(system)) {
+                entrants.remove(system).discard();
+            }
+        }
         inTurn(attempts, Attempt::discardUnsuited);
         inTurn(attempts, Attempt::setUp);
         if (row == Row.RESTART) {
@@ -212,20 +218,30 @@ final class Comparison {
 
         private Run load(String purpose) throws IOException, InterruptedException {
             double total = totalCpuSeconds();
-            double server = entrant().serverCpuSeconds();
+            double server = chargedCpuSeconds();
             double client = entrant().clientCpuSeconds();
             Reply reply = order(Verb.RUN);
-            server = entrant().serverCpuSeconds() - server;
+            server = chargedCpuSeconds() - server;
             client = entrant().clientCpuSeconds() - client;
             double others = Math.max(0, totalCpuSeconds() - total - server - client);
             Run run = new Run(
                     reply.seconds(), reply.messages(), server, client, others, reply.p50Micros(), reply.p99Micros());
             entrant().servers().releaseDisk();
-            say(String.format(Locale.ROOT, "%-7s %s, disk %d GiB", purpose, run.describe(), diskBytes() >> 30));
+            say(String.format(
+                    Locale.ROOT,
+                    "%-7s %s, disk %d GiB",
+                    purpose,
+                    workload.idle() ? run.describeIdle() : run.describe(),
+                    diskBytes() >> 30));
             if (diskBytes() > MAX_DISK_BYTES) {
                 throw new IllegalStateException("the comparison's data outgrew " + (MAX_DISK_BYTES >> 30) + " GiB");
             }
             return run;
+        }
+
+        /** An idle consumer is no work for the other servers, whose own ticking would be much of the figure. */
+        private double chargedCpuSeconds() {
+            return workload.idle() ? entrant().brokerCpuSeconds() : entrant().serverCpuSeconds();
         }
 
         private void discard() throws IOException, InterruptedException {

@@ -49,7 +49,7 @@ final class Entrant {
         Files.createDirectories(site.data());
         Files.createDirectories(site.logs());
         servers.start(first);
-        clients.add(servers.startLoadProcess());
+        clients.add(servers.startLoadProcess(first));
     }
 
     boolean suits(Workload next) {
@@ -95,6 +95,11 @@ final class Entrant {
 
     double serverCpuSeconds() {
         return servers.children().stream().mapToDouble(Child::cpuSeconds).sum();
+    }
+
+    /** Of the broker that started last, without a nameserver or ZooKeeper. */
+    double brokerCpuSeconds() {
+        return servers.children().getLast().cpuSeconds();
     }
 
     double clientCpuSeconds() {

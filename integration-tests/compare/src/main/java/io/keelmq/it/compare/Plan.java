@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -17,6 +18,8 @@ final class Plan {
             Path.of(System.getProperty("keelmq.checkout", "")).toAbsolutePath();
     private static final int RUNS = 3;
     private static final int SECONDS = 8;
+    /** Kafka's consumer commits this often even when idle, so an idle run lasts a whole number of such periods. */
+    private static final int AUTO_COMMIT_SECONDS = 5;
 
     @Option(
             names = "--rows",
@@ -24,6 +27,9 @@ final class Plan {
             paramLabel = "ROW",
             description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
     List<Row> rows = new ArrayList<>(List.of(Row.values()));
+
+    @Option(names = "--kafka-client", description = "Only the rows in which every system serves Kafka's client: k*.")
+    boolean kafkaClientOnly;
 
     @Option(
             names = "--systems",
@@ -70,18 +76,26 @@ final class Plan {
     }
 
     boolean isWhole() {
-        return rows.containsAll(List.of(Row.values()));
+        return Stream.of(Row.values()).allMatch(this::includes);
+    }
+
+    boolean includes(Row row) {
+        return rows.contains(row) && (row.usesKafkaClient() || !kafkaClientOnly);
     }
 
     Workload workload(Row row) {
         boolean restart = row == Row.RESTART;
+        boolean idle = row == Row.KIDLE;
+        int length = idle ? Math.ceilDiv(seconds, AUTO_COMMIT_SECONDS) * AUTO_COMMIT_SECONDS : seconds;
         return new Workload(
                 row.durability(),
                 Math.min(row.queues(), maxQueues),
                 row.messageBytes(),
-                row == Row.LATENCY ? Row.LATENCY_RATE : 0,
-                restart ? 1 : seconds,
-                !restart);
+                row == Row.LATENCY || row == Row.KLATENCY ? Row.LATENCY_RATE : 0,
+                restart ? 1 : length,
+                !restart,
+                row.usesKafkaClient(),
+                idle);
     }
 
     Site site(Contender system, Path data) {

@@ -18,9 +18,14 @@ final class KafkaDriver implements Driver {
     /** The controller refuses a request that makes more than 10,000 records. */
     private static final int PARTITIONS_PER_TOPIC = 5_000;
 
-    private final String address;
+    private static final Duration PAUSE = Duration.ofMillis(250);
 
-    KafkaDriver(String address) {
+    private final String address;
+    private final boolean placesReplicas;
+
+    /** KeelMQ places replicas by itself, and refuses to be told where. */
+    KafkaDriver(String address, boolean placesReplicas) {
+        this.placesReplicas = placesReplicas;
         this.address = address;
     }
 
@@ -43,10 +48,14 @@ final class KafkaDriver implements Driver {
                         ends.put(partition, OffsetSpec.latest());
                     }
                 }
-                admin.createTopics(List.of(new NewTopic(topic, assignment).configs(settings)))
-                        .all()
-                        .get();
+                NewTopic request = placesReplicas
+                        ? new NewTopic(topic, assignment)
+                        : new NewTopic(topic, assignment.size(), (short) replicas.size());
+                admin.createTopics(List.of(request.configs(settings))).all().get();
                 awaitLeaders(admin, ends);
+                while (replicas.size() > 1 && !isInSync(admin, topic, replicas.size())) {
+                    Thread.sleep(PAUSE);
+                }
             }
         }
     }
@@ -80,9 +89,16 @@ final class KafkaDriver implements Driver {
                 if (!(e.getCause() instanceof RetriableException)) {
                     throw e;
                 }
-                Thread.sleep(Duration.ofMillis(250));
+                Thread.sleep(PAUSE);
             }
         }
+    }
+
+    private static boolean isInSync(Admin admin, String topic, int replicas)
+            throws ExecutionException, InterruptedException {
+        return admin.describeTopics(List.of(topic)).allTopicNames().get().values().stream()
+                .flatMap(description -> description.partitions().stream())
+                .allMatch(partition -> partition.isr().size() == replicas);
     }
 
     private static List<String> topics(Workload workload) {

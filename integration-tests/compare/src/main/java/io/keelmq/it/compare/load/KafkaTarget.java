@@ -108,7 +108,7 @@ final class KafkaTarget implements Target, AutoCloseable {
         settings.put("auto.offset.reset", "earliest");
         settings.put("max.poll.records", 10_000);
         settings.put("max.partition.fetch.bytes", 4 * MIB);
-        if (!workload.paced()) {
+        if (!workload.paced() && !workload.idle()) {
             settings.put("fetch.min.bytes", MIB);
             settings.put("fetch.max.wait.ms", 50);
         }

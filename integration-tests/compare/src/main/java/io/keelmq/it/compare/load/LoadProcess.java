@@ -27,7 +27,7 @@ public final class LoadProcess {
     public enum Verb {
         /** Connects, after replacing the last topic if the workload needs another. */
         OPEN,
-        /** Sends for the workload's time, and waits until all is acknowledged and read. */
+        /** Sends for the workload's time, and waits until all is acknowledged and read. An idle workload only waits. */
         RUN,
         CLOSE,
         /** Tries until a new producer has had one message acknowledged on every queue. */
@@ -49,6 +49,7 @@ public final class LoadProcess {
     private @Nullable Workload created;
     private Driver.@Nullable Connection connection;
     private @Nullable LoadGenerator generator;
+    private @Nullable IdleConsumer idleConsumer;
     private long sent;
 
     private LoadProcess(Driver driver) {
@@ -62,7 +63,8 @@ public final class LoadProcess {
         LoadProcess process = new LoadProcess(
                 switch (arguments[0]) {
                     case "keelmq" -> new KeelDriver(arguments[1]);
-                    case "kafka" -> new KafkaDriver(arguments[1]);
+                    case "kafka" -> new KafkaDriver(arguments[1], true);
+                    case "kafka-client-on-keelmq" -> new KafkaDriver(arguments[1], false);
                     case "rocketmq" -> new RocketDriver(arguments[1]);
                     default -> throw new IllegalArgumentException("no system is called " + arguments[0]);
                 });
@@ -81,7 +83,13 @@ public final class LoadProcess {
             long sentBefore = sent;
             switch (order.verb()) {
                 case OPEN -> open(order.workload());
-                case RUN -> latency = run().endToEndMicros();
+                case RUN -> {
+                    if (order.workload().idle()) {
+                        idle();
+                    } else {
+                        latency = run().endToEndMicros();
+                    }
+                }
                 case CLOSE -> requireNonNull(connection).clients().close();
                 case PROBE -> probe(order.workload());
             }
@@ -107,6 +115,7 @@ public final class LoadProcess {
         }
         connection = driver.connect(workload);
         generator = new LoadGenerator(workload.load(), connection.target(), (_, _) -> {});
+        idleConsumer = workload.idle() ? new IdleConsumer(connection.target(), workload) : null;
         sent = 0;
         System.gc(); // the last row's buffers must not cost this row a long pause
     }
@@ -119,6 +128,11 @@ public final class LoadProcess {
         }
         sent = result.sent();
         return result;
+    }
+
+    private void idle() throws InterruptedException {
+        requireNonNull(idleConsumer).run();
+        sent++;
     }
 
     private void probe(Workload workload) throws Exception {

@@ -11,9 +11,18 @@ import java.util.Locale;
  * @param durability the promise to match; {@code SAFE} means a pair of brokers, and the others one broker
  * @param ratePerSecond 0 for as fast as possible
  * @param seconds how long one run sends
+ * @param kafkaClient whether KeelMQ too is reached with Kafka's client
+ * @param idle whether a run leaves the consumer waiting, in place of sending
  */
 public record Workload(
-        Durability durability, int queues, int messageBytes, long ratePerSecond, int seconds, boolean tails) {
+        Durability durability,
+        int queues,
+        int messageBytes,
+        long ratePerSecond,
+        int seconds,
+        boolean tails,
+        boolean kafkaClient,
+        boolean idle) {
 
     /** Enough for a peer to fill batches at 10,000 queues. */
     static final int MAX_LAG_MESSAGES = 256 * 1024;

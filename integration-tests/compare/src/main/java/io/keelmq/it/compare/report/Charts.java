@@ -89,7 +89,7 @@ final class Charts {
                 .mapToDouble(Spread::most)
                 .reduce(Double.MIN_NORMAL, Math::max);
         int y = top + 20;
-        for (Contender system : Contender.values()) {
+        for (Contender system : goal.row().systems()) {
             svg.add("<text x='%d' y='%d'>%s</text>", left, y + 12, system.title());
             Optional<Spread> spread = results.spread(goal.row(), system, goal.figure());
             if (spread.isPresent()) {

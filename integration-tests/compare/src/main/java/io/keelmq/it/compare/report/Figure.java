@@ -8,6 +8,7 @@ import java.util.Locale;
 enum Figure {
     RATE("thousand msg/s"),
     CPU("broker CPU, µs a message"),
+    CORE("broker CPU, % of a core"),
     P50("end-to-end p50, ms"),
     P99("end-to-end p99, ms"),
     SECONDS("seconds");
@@ -36,6 +37,7 @@ enum Figure {
         return switch (this) {
             case RATE -> run.messagesPerSecond() / 1e3;
             case CPU -> run.serverMicrosPerMessage();
+            case CORE -> run.serverPercent();
             case P50 -> run.p50Micros() / 1e3;
             case P99 -> run.p99Micros() / 1e3;
             case SECONDS -> run.seconds();

@@ -1,6 +1,7 @@
 package io.keelmq.it.compare.report;
 
 import io.keelmq.client.Durability;
+import java.util.List;
 import java.util.Locale;
 
 /** The loads, in the order in which they run: neighbours share warmed processes, and a restart follows its queues. */
@@ -13,7 +14,12 @@ public enum Row {
     RESTART("restart after `kill -9`, 10,000 queues", Durability.MEMORY, 10_000, 1024),
     PAIR("`SAFE` on a pair, 1,000 queues", Durability.SAFE, 1_000, 1024),
     LATENCY("10,000 msg/s on a pair, 16 queues", Durability.SAFE, 16, 1024),
-    Q100000("100,000 queues", Durability.MEMORY, 100_000, 1024);
+    Q100000("100,000 queues", Durability.MEMORY, 100_000, 1024),
+    K16("Kafka's client, 16 partitions", Durability.MEMORY, 16, 1024),
+    K10000("Kafka's client, 10,000 partitions", Durability.MEMORY, 10_000, 1024),
+    KLATENCY("Kafka's client, 10,000 msg/s on a pair, `acks=all`", Durability.SAFE, 16, 1024),
+    K100000("Kafka's client, 100,000 partitions, 1,024 open files", Durability.MEMORY, 100_000, 1024),
+    KIDLE("Kafka's client, idle on 100,000 partitions", Durability.MEMORY, 100_000, 1024);
 
     public static final int LATENCY_RATE = 10_000;
 
@@ -39,6 +45,20 @@ public enum Row {
 
     public int messageBytes() {
         return messageBytes;
+    }
+
+    /** Whether KeelMQ is given the client and the settings that Kafka is given. */
+    public boolean usesKafkaClient() {
+        return compareTo(K16) >= 0;
+    }
+
+    /** Those that take part. Kafka needs several open files for each partition, so it cannot where they are few. */
+    public List<Contender> systems() {
+        return switch (this) {
+            case K16, K10000, KLATENCY -> List.of(Contender.KEELMQ, Contender.KAFKA);
+            case K100000, KIDLE -> List.of(Contender.KEELMQ);
+            default -> List.of(Contender.values());
+        };
     }
 
     @Override

@@ -5,7 +5,7 @@ import java.util.Locale;
 /**
  * One run, from the first send until the last message was acknowledged and read. Of a restart only the time counts.
  *
- * @param serverCpuSeconds of all the system's servers
+ * @param serverCpuSeconds of all the system's servers, but only of the broker while a consumer idles
  * @param othersCpuSeconds what the idle systems took meanwhile
  * @param p50Micros end to end; at top speed that is mostly queueing
  */
@@ -33,6 +33,15 @@ public record Run(
                 p50Micros / 1e3,
                 p99Micros / 1e3,
                 othersPercent());
+    }
+
+    public String describeIdle() {
+        return String.format(Locale.ROOT, "idle for %4.1f s, broker %.1f%% of a core", seconds, serverPercent());
+    }
+
+    /** Of one core. */
+    double serverPercent() {
+        return 100 * serverCpuSeconds / seconds;
     }
 
     double serverMicrosPerMessage() {

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The results as Markdown. */
@@ -32,7 +31,8 @@ final class Tables {
         Tables tables = new Tables(results);
         tables.addHead("load", "system", "set-up, s", "warm-up, s", Figure.CPU.unit(), "idle systems, % of a core");
         results.outcomes().stream()
-                .filter(outcome -> outcome.failure() == null && outcome.row() != Row.RESTART)
+                .filter(outcome ->
+                        outcome.failure() == null && outcome.row() != Row.RESTART && outcome.row() != Row.KIDLE)
                 .forEach(tables::addDetails);
         return tables.text.toString();
     }
@@ -64,14 +64,17 @@ final class Tables {
                     .map(Tables::describe)
                     .orElse(results.failed(goal.row(), system) ? "failed" : ""));
         }
-        Optional<Double> ratio = goal.ratio(results);
-        cells.add(ratio.map(Tables::multiple).orElse(""));
+        cells.add(goal.ratio(results).map(Tables::multiple).orElse(""));
+        boolean failed = results.failed(goal.row(), Contender.KEELMQ);
         if (goal.hasTarget()) {
             cells.add((goal.figure().moreIsBetter() ? "≥ " : "≤ ")
                     + multiple(goal.target())
                     + (goal.isAgainstItself() ? " of its own at 16" : ""));
-            boolean failed = results.failed(goal.row(), Contender.KEELMQ);
-            cells.add(ratio.map(value -> goal.isMetBy(value) ? "yes" : "**no**").orElse(failed ? "**no**" : ""));
+            cells.add(goal.achieved(results)
+                    .map(value -> goal.isMetBy(value) ? "yes" : "**no**")
+                    .orElse(failed ? "**no**" : ""));
+        } else if (goal.isAbsolute()) {
+            cells.addAll(List.of("works", failed ? "**no**" : "yes"));
         } else {
             cells.addAll(List.of("", ""));
         }

@@ -9,6 +9,11 @@ import java.util.Map;
 
 /** A broker that is also the controller, and on the pair a second broker. */
 public final class KafkaServers extends Servers {
+    static final List<String> LOGGING = List.of(
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+            "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+            "-Dorg.slf4j.simpleLogger.showDateTime=true");
+
     private static final String CLUSTER_ID = "Y29tcGFyZS1jbHVzdGVyMQ";
     private static final String SETTINGS = """
             controller.quorum.voters=1@127.0.0.1:9090
@@ -71,10 +76,7 @@ public final class KafkaServers extends Servers {
 
     @Override
     List<String> libraryOptions() {
-        return List.of(
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
-                "-Dorg.slf4j.simpleLogger.showDateTime=true");
+        return LOGGING;
     }
 
     private String identity(int id) {

@@ -16,13 +16,11 @@ public final class KeelServers extends Servers {
 
     @Override
     public void start(Workload workload) throws IOException, InterruptedException {
-        run("zookeeper", "", "zookeeper", "--listen", ZOOKEEPER, "--dir", directory("zookeeper"));
-        run("nameserver", "", "nameserver", "--listen", address(), "--zookeeper", ZOOKEEPER);
+        run("zookeeper", "", keelmq("zookeeper", "--listen", ZOOKEEPER, "--dir", directory("zookeeper")));
+        run("nameserver", "", keelmq("nameserver", "--listen", address(), "--zookeeper", ZOOKEEPER));
         for (int i = 1; i <= replicas(workload); i++) {
             String name = "broker" + i;
-            run(
-                    name,
-                    "-Xmx512m " + String.join(" ", site.brokerOptions()),
+            List<String> command = keelmq(
                     "broker",
                     "--nameserver=" + address(),
                     "--shard=s1",
@@ -31,7 +29,23 @@ public final class KeelServers extends Servers {
                     "--listen=127.0.0.1:" + (20901 + 10 * i),
                     "--min-in-sync=" + replicas(workload),
                     "--set=store.retention-size=4GiB");
+            if (workload.kafkaClient()) {
+                command.add("--kafka-listen=" + kafkaAddress(i));
+                if (workload.huge()) {
+                    command.addAll(0, List.of("prlimit", "--nofile=1024"));
+                }
+            }
+            run(name, "-Xmx512m " + String.join(" ", site.brokerOptions()), command);
         }
+    }
+
+    /** Kafka's client gets the very jars and options that it has against Kafka. */
+    @Override
+    public Child startLoadProcess(Workload workload) throws IOException {
+        return workload.kafkaClient()
+                ? startLoadProcess(
+                        "kafka-client-on-keelmq", kafkaAddress(1), KafkaServers.LOGGING, peerClientClassPath("kafka"))
+                : super.startLoadProcess(workload);
     }
 
     @Override
@@ -49,9 +63,17 @@ public final class KeelServers extends Servers {
         return System.getProperty("java.class.path");
     }
 
-    private void run(String name, String javaOptions, String... arguments) throws IOException, InterruptedException {
+    private static String kafkaAddress(int broker) {
+        return "127.0.0.1:" + (19090 + broker);
+    }
+
+    private List<String> keelmq(String... arguments) {
         List<String> command = new ArrayList<>(List.of(arguments));
         command.addFirst(site.checkout().resolve("bin/keelmq").toString());
+        return command;
+    }
+
+    private void run(String name, String javaOptions, List<String> command) throws IOException, InterruptedException {
         launch(name, command, Map.of("KEELMQ_JAVA_OPTS", javaOptions, "JAVA_HOME", System.getProperty("java.home")))
                 .awaitLine("KeelMQ ready");
     }

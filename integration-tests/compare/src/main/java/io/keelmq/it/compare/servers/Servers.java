@@ -34,7 +34,9 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
 
     /** Whether servers that were started for one workload are what the next would have started. */
     public boolean suit(Workload started, Workload next) {
-        return replicas(started) == replicas(next) && started.huge() == next.huge();
+        return replicas(started) == replicas(next)
+                && started.huge() == next.huge()
+                && started.kafkaClient() == next.kafkaClient();
     }
 
     /** Returns when they serve. The brokers start last. */
@@ -53,13 +55,19 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
         return List.copyOf(children);
     }
 
-    /** The same JVM options for every system, and its own libraries. */
-    public final Child startLoadProcess() throws IOException {
+    /** With the system's own client library. */
+    public Child startLoadProcess(Workload workload) throws IOException {
+        return startLoadProcess(system, address(), libraryOptions(), clientClassPath());
+    }
+
+    /** The same JVM options for every client library. */
+    final Child startLoadProcess(String driver, String address, List<String> libraryOptions, String classPath)
+            throws IOException {
         List<String> command = new ArrayList<>(JAVA);
         command.addAll(List.of("-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"));
-        command.addAll(libraryOptions());
+        command.addAll(libraryOptions);
         command.addAll(site.clientOptions());
-        command.addAll(List.of("-cp", clientClassPath(), LoadProcess.class.getName(), system, address()));
+        command.addAll(List.of("-cp", classPath, LoadProcess.class.getName(), driver, address));
         return Child.piped(log("client"), command);
     }
 
@@ -68,13 +76,17 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
     /** The JVM options that its libraries need, in servers and clients alike. */
     abstract List<String> libraryOptions() throws IOException;
 
-    /** A peer's own jars, and of KeelMQ's only what the load generator needs. */
     String clientClassPath() throws IOException {
+        return peerClientClassPath(system);
+    }
+
+    /** A peer's own jars, and of KeelMQ's only what the load generator needs. */
+    final String peerClientClassPath(String peer) throws IOException {
         // Not keelmq.jar, whose manifest would put KeelMQ's Netty before the peer's.
         String generator = site.checkout().resolve("deploy/cli/target/classes") + ":";
         return Stream.of(System.getProperty("java.class.path").split(":"))
                 .filter(path -> path.matches(".*/(classes|(keelmq-client|HdrHistogram|jackson)[^/]*)"))
-                .collect(joining(":", generator, ":" + peerClassPath()));
+                .collect(joining(":", generator, ":" + peerClassPath(peer)));
     }
 
     final Child launch(String name, List<String> command, Map<String, String> environment) throws IOException {
@@ -86,7 +98,7 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
         List<String> command = new ArrayList<>(JAVA);
         command.addAll(libraryOptions());
         command.addAll(options);
-        command.addAll(List.of("-cp", peerClassPath()));
+        command.addAll(List.of("-cp", peerClassPath(system)));
         command.addAll(List.of(mainAndArguments));
         return command;
     }
@@ -117,7 +129,7 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
         };
     }
 
-    private String peerClassPath() throws IOException {
-        return Files.readString(site.checkout().resolve("integration-tests/compare", system, "target/classpath.txt"));
+    private String peerClassPath(String peer) throws IOException {
+        return Files.readString(site.checkout().resolve("integration-tests/compare", peer, "target/classpath.txt"));
     }
 }

@@ -57,6 +57,29 @@ class ReportTest {
         assertThat(directory.resolve("rate-by-queues.svg")).content(UTF_8).contains("Kafka, failed at 100,000 queues");
     }
 
+    @Test
+    void kafkasClientIsJudgedAgainstKafkaAlone() {
+        Results results =
+                SIXTEEN.with(List.of(ran(Row.K10000, KEELMQ, "monday", 250), ran(Row.K10000, KAFKA, "monday", 100)));
+
+        assertThat(Report.table(results)).contains("| 100 (100–100) |  | 2.50 | ≥ 2.00 | yes |");
+    }
+
+    @Test
+    void aRowWithoutPeersIsJudgedByItsOwnFigure() {
+        Results results = SIXTEEN.with(List.of(ran(Row.K100000, KEELMQ, "monday", 70)));
+
+        assertThat(Report.table(results)).contains("| 70 (70–70) |  |  |  | works | yes |");
+        assertThat(Report.table(results.with(List.of(idled(0.45)))))
+                .contains("% of a core | 4.5 (4.5–4.5) |  |  |  | ≤ 5.00 | yes |");
+        assertThat(Report.table(results.with(List.of(idled(0.55))))).contains("| ≤ 5.00 | **no** |");
+    }
+
+    private static Outcome idled(double brokerSecondsInTen) {
+        List<Run> runs = List.of(new Run(10, 1, brokerSecondsInTen, 1, 0, 0, 0));
+        return new Outcome(Row.KIDLE, KEELMQ, "monday", List.of(), 0, List.of(), true, runs, null);
+    }
+
     private static Outcome ran(Row row, Contender system, String invocation, long... thousands) {
         List<Run> runs = LongStream.of(thousands)
                 .mapToObj(count -> new Run(1, 1000 * count, 1, 1, 0, 0, 0))
