@@ -23,10 +23,13 @@ import org.jspecify.annotations.Nullable;
  * truncation has removed, and {@link LogDamagedException} for damage, which also marks the store as damaged.
  */
 public final class StoreReader {
+    /** A message that a search by timestamp has found, and the epoch of its batch. */
+    public record Timestamped(long offset, long timestampMillis, int epoch) {}
+
     private record View(DerivedState state, ConsumeQueue index, boolean current) {}
 
     @FunctionalInterface
-    private interface ColdRead<T> {
+    private interface ColdRead<T extends @Nullable Object> {
         T run() throws IOException;
     }
 
@@ -190,6 +193,16 @@ public final class StoreReader {
         return end;
     }
 
+    /** Of the queue's retained and committed messages whose producer's timestamp is at or after a time, the first. */
+    public @Nullable Timestamped firstAtTimestampCold(long queueId, long millis) throws IOException {
+        return cold(() -> new TimestampSearch(this, view.index, queueId).first(millis));
+    }
+
+    /** The first of the queue's retained and committed messages that have its greatest timestamp. Null if it has none. */
+    public @Nullable Timestamped greatestTimestampCold(long queueId) throws IOException {
+        return cold(() -> new TimestampSearch(this, view.index, queueId).greatest());
+    }
+
     /** When the entry that holds a position was appended, or up to a second earlier. It reads only the index. */
     public long timeAtCold(long position) throws IOException {
         return cold(() -> view.index.timeAtCold(position));
@@ -262,7 +275,7 @@ public final class StoreReader {
         }
     }
 
-    private <T> T cold(ColdRead<T> read) throws IOException {
+    private <T extends @Nullable Object> T cold(ColdRead<T> read) throws IOException {
         try {
             return read.run();
         } catch (LogDamagedException e) {

@@ -26,8 +26,8 @@ import java.util.List;
  */
 final class IndexTarget implements FuzzTarget, IndexSource {
     private static final int PAGE_BYTES = 4096;
-    private static final int ROW_BYTES = 32;
-    private static final int PAGE_ROWS = 127;
+    private static final int ROW_BYTES = 40;
+    private static final int PAGE_ROWS = 102;
     private static final int MAX_PAGES = 12;
     private static final int END_POSITION = 16;
 
@@ -105,6 +105,11 @@ final class IndexTarget implements FuzzTarget, IndexSource {
                 check(index.lookupCold(queue, offset, 1, found), offset);
             }
             require(index.offsetAtCold(queue, LOG_END / 2) >= 0, "an offset is negative");
+            if (index.lookupTimestampCold(queue, 4, Long.MIN_VALUE, found)) {
+                require(found.nextOffset() > 4, "a search by timestamp goes back");
+                checkBatches();
+            }
+            index.timestampCeilingCold(queue, 0);
         }
         long position = index.sampleBeforeTimeCold(5_000);
         require(position >= 0 && position < LOG_END, "a time lies outside the file");
@@ -118,6 +123,10 @@ final class IndexTarget implements FuzzTarget, IndexSource {
         }
         require(found.size() > 0, "nothing was found");
         require(found.baseOffset(0) <= offset && offset - found.baseOffset(0) < found.count(0), "another offset");
+        checkBatches();
+    }
+
+    private void checkBatches() {
         for (int i = 0; i < found.size(); i++) {
             require(found.count(i) > 0 && found.length(i) > 0, "a batch is empty");
             require(found.position(i) >= 0 && found.position(i) <= LOG_END - found.length(i), "a batch lies outside");
@@ -128,7 +137,7 @@ final class IndexTarget implements FuzzTarget, IndexSource {
         ByteBuffer pages = ByteBuffer.allocate(MAX_PAGES * PAGE_BYTES);
         int count = 0;
         for (int at = 1; at < input.length && count < MAX_PAGES; count++) {
-            int bytes = Math.min((input[at++] & PAGE_ROWS) * ROW_BYTES, input.length - at);
+            int bytes = Math.min(Math.min(input[at++] & 0x7F, PAGE_ROWS) * ROW_BYTES, input.length - at);
             int start = count * PAGE_BYTES;
             int crcAt = start + PAGE_BYTES - Integer.BYTES;
             pages.put(start, input, at, bytes);

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param retentionClass topics that share one expire at about the same time
  * @param builtAt the end of the log when the file was made, which stands for its age
  * @param messages how many it stores
+ * @param greatestTimestamp among its messages, by their producers' clocks
  * @param object the copy in the bucket, if there is one; a replica then keeps only the index
  */
 public record ArchiveFile(
@@ -27,22 +28,38 @@ public record ArchiveFile(
         Span queues,
         Span positions,
         Span times,
+        long greatestTimestamp,
         @Nullable ArchiveId object) {
-    static final int BYTES = 2 * ArchiveId.BYTES + 2 * Integer.BYTES + 9 * Long.BYTES + 1;
+    static final int BYTES = 2 * ArchiveId.BYTES + 2 * Integer.BYTES + 10 * Long.BYTES + 1;
     private static final ArchiveId NO_OBJECT = new ArchiveId(0, 0);
 
     /** The least and the greatest of one field of the rows. */
     public record Span(long first, long last) {
         static final Span EMPTY = new Span(Long.MAX_VALUE, Long.MIN_VALUE);
 
+        boolean covers(long value) {
+            return value >= first && value <= last;
+        }
+
         Span with(long value) {
-            return value >= first && value <= last ? this : new Span(Math.min(first, value), Math.max(last, value));
+            return covers(value) ? this : new Span(Math.min(first, value), Math.max(last, value));
         }
     }
 
     public ArchiveFile uploadedAs(ArchiveId key) {
         return new ArchiveFile(
-                id, retentionClass, builtAt, batchBytes, rows, messages, hasTombstones, queues, positions, times, key);
+                id,
+                retentionClass,
+                builtAt,
+                batchBytes,
+                rows,
+                messages,
+                hasTombstones,
+                queues,
+                positions,
+                times,
+                greatestTimestamp,
+                key);
     }
 
     /** The number of the index's first page. */
@@ -93,6 +110,7 @@ public record ArchiveFile(
                 new Span(in.getLong(), in.getLong()),
                 new Span(in.getLong(), in.getLong()),
                 new Span(in.getLong(), in.getLong()),
+                in.getLong(),
                 object.equals(NO_OBJECT) ? null : object);
     }
 
@@ -107,5 +125,6 @@ public record ArchiveFile(
                 .put((byte) (hasTombstones ? 1 : 0));
         List.of(queues, positions, times)
                 .forEach(span -> out.putLong(span.first).putLong(span.last));
+        out.putLong(greatestTimestamp);
     }
 }

@@ -79,6 +79,43 @@ public final class ArchiveReader {
         });
     }
 
+    /** The queue's first batch that ends after an offset, is not lost, and whose greatest timestamp reaches a time, or null. */
+    public @Nullable Found findAtTimestamp(long queue, long offset, long millis) throws IOException {
+        return search(files -> {
+            for (int fileNumber = 0; fileNumber < files.size(); fileNumber++) {
+                ArchiveFile file = files.get(fileNumber);
+                if (file.greatestTimestamp() < millis || !file.queues().covers(queue)) {
+                    continue;
+                }
+                ArchiveIndex index = index(file);
+                for (int number = index.seek(queue, offset); index.rowOf(queue, number) instanceof Row row; number++) {
+                    if (row.greatestTimestamp() >= millis
+                            && !directory.damage.isLost(file.id(), row.firstPage(), row.lastPage())) {
+                        return new Found(file, fileNumber, number, row);
+                    }
+                }
+            }
+            return null;
+        });
+    }
+
+    /** The greatest of {@code known} and of the timestamps of the queue's batches that end after an offset. */
+    public long greatestTimestamp(long queue, long offset, long known) throws IOException {
+        return search(files -> {
+            long greatest = known;
+            for (ArchiveFile file : files.reversed()) {
+                if (file.greatestTimestamp() <= greatest || !file.queues().covers(queue)) {
+                    continue;
+                }
+                ArchiveIndex index = index(file);
+                for (int number = index.seek(queue, offset); index.rowOf(queue, number) instanceof Row row; number++) {
+                    greatest = Math.max(greatest, row.greatestTimestamp());
+                }
+            }
+            return greatest;
+        });
+    }
+
     /** Fills what remains of a buffer with verified bytes, from a place among the file's batches. */
     public void read(ArchiveFile file, long at, ByteBuffer into) throws IOException {
         try {
@@ -127,9 +164,7 @@ public final class ArchiveReader {
             int next = middle;
             for (; next < high; next++) {
                 ArchiveFile file = files.get(next);
-                if (file.positions().last() < position
-                        || queue < file.queues().first()
-                        || queue > file.queues().last()) {
+                if (file.positions().last() < position || !file.queues().covers(queue)) {
                     continue;
                 }
                 ArchiveIndex index = index(file);

@@ -35,6 +35,7 @@ final class ArchiveWriter implements Closeable {
     private ArchiveFile.Span queues = ArchiveFile.Span.EMPTY;
     private ArchiveFile.Span positions = ArchiveFile.Span.EMPTY;
     private ArchiveFile.Span times = ArchiveFile.Span.EMPTY;
+    private long greatestTimestamp = Long.MIN_VALUE;
 
     ArchiveWriter(ArchiveDirectory directory, int epoch, int retentionClass, long builtAt) throws IOException {
         this.directory = directory;
@@ -76,6 +77,7 @@ final class ArchiveWriter implements Closeable {
         queues = queues.with(row.queue());
         positions = positions.with(position);
         times = times.with(time);
+        greatestTimestamp = Math.max(greatestTimestamp, row.greatestTimestamp());
     }
 
     /** Makes both parts durable. There must be a batch. */
@@ -98,7 +100,18 @@ final class ArchiveWriter implements Closeable {
         }
         Files.delete(leavesFile);
         return new ArchiveFile(
-                id, retentionClass, builtAt, batchBytes, rows, messages, hasTombstones, queues, positions, times, null);
+                id,
+                retentionClass,
+                builtAt,
+                batchBytes,
+                rows,
+                messages,
+                hasTombstones,
+                queues,
+                positions,
+                times,
+                greatestTimestamp,
+                null);
     }
 
     private void writeLeaves(UncachedWriter index) throws IOException {

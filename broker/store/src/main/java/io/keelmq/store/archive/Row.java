@@ -1,11 +1,12 @@
 package io.keelmq.store.archive;
 
+import io.keelmq.proto.batch.BatchReader;
 import io.keelmq.proto.batch.BatchRecord;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 
 /**
- * One batch in an archive file's index, as eight {@code int64}: these fields in order, with count and length in one.
+ * One batch in an archive file's index, as nine {@code int64}: these fields in order, with count and length in one.
  *
  * @param count how many offsets the batch takes
  * @param at where it starts among the file's batches
@@ -13,6 +14,7 @@ import java.util.Comparator;
  * @param time when it was appended
  * @param tombstonesSince the log's end when compaction last found a value that its tombstones delete, or first saw them;
  *     0 if it has none, or has never been compacted
+ * @param greatestTimestamp among its messages, by their producers' clocks
  */
 public record Row(
         long queue,
@@ -23,8 +25,9 @@ public record Row(
         long tagBits,
         long position,
         long time,
-        long tombstonesSince) {
-    static final int BYTES = 64;
+        long tombstonesSince,
+        long greatestTimestamp) {
+    static final int BYTES = 9 * Long.BYTES;
     static final int PER_PAGE = Pages.PAYLOAD_BYTES / BYTES;
     static final Comparator<Row> ORDER = Comparator.comparingLong(Row::queue).thenComparingLong(Row::baseOffset);
 
@@ -39,7 +42,8 @@ public record Row(
                 BatchRecord.tagBits(batch, 0),
                 position,
                 time,
-                tombstonesSince);
+                tombstonesSince,
+                BatchReader.greatestTimestampMillis(batch, 0));
     }
 
     static Row read(ByteBuffer page, int index) {
@@ -49,6 +53,7 @@ public record Row(
                 in.getLong(),
                 in.getInt(),
                 in.getInt(),
+                in.getLong(),
                 in.getLong(),
                 in.getLong(),
                 in.getLong(),
@@ -65,7 +70,8 @@ public record Row(
                 .putLong(tagBits)
                 .putLong(position)
                 .putLong(time)
-                .putLong(tombstonesSince);
+                .putLong(tombstonesSince)
+                .putLong(greatestTimestamp);
     }
 
     public long endOffset() {

@@ -157,6 +157,41 @@ public final class ConsumeQueue {
         return inFiles < 0 ? inMemory : Math.min(inFiles, inMemory);
     }
 
+    /**
+     * Lists the queue's first committed batch in the log that ends after an offset, and whose greatest timestamp reaches a
+     * time. Returns whether there is one.
+     */
+    public boolean lookupTimestampCold(long queueId, long offset, long millis, BatchList out) throws IOException {
+        for (long from = offset; lookupIndexedTimestamp(queueId, from, millis, out); from = out.nextOffset()) {
+            if (out.position(0) >= files.log.startPosition() && !files.log.isLost(out.position(0))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean lookupIndexedTimestamp(long queueId, long offset, long millis, BatchList out) throws IOException {
+        QueueTail queue = memory.queues.find(queueId);
+        if (queue == null || offset >= queue.committedOffset) {
+            return false;
+        }
+        long last = queue.committedRow;
+        Rows rows = memory.rows;
+        if (searchCold(search -> search.copyAtTimestamp(queueId, offset, millis, out))) {
+            return true;
+        }
+        out.clear();
+        return rows.holds(last) && rows.copyAtTimestamp(last, offset, millis, out);
+    }
+
+    /** No committed batch of the queue that ends after an offset has a greater timestamp. None need have this one. */
+    public long timestampCeilingCold(long queueId, long offset) throws IOException {
+        QueueTail queue = memory.queues.find(queueId);
+        long last = queue == null ? QueueTail.NO_ROW : queue.committedRow;
+        long inMemory = memory.rows.greatestTimestampFrom(last, offset);
+        return searchCold(search -> search.greatestTimestamp(queueId, offset, inMemory));
+    }
+
     /** Where to start scanning for the first entry appended at or after a time. It may lie below the log's start. */
     public long sampleBeforeTimeCold(long millis) throws IOException {
         Sample sample = memory.times.lastWhere(candidate -> candidate.time() < millis);

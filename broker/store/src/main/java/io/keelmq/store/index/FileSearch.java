@@ -3,6 +3,7 @@ package io.keelmq.store.index;
 import io.keelmq.store.index.IndexCursor.Run;
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +12,8 @@ final class FileSearch {
     private static final long ABSENT = -1;
     /** A reader that goes on finds its batch in the file it last read, or in the one after. */
     private static final int HINTED_PROBES = 2;
+
+    private static final Run NO_RUN = new Run(0, 0, 0, 0, Long.MIN_VALUE);
 
     private enum Probe {
         EARLIER,
@@ -83,6 +86,62 @@ final class FileSearch {
             }
         }
         return offset;
+    }
+
+    /** Copies the queue's first batch that ends after an offset and whose greatest timestamp reaches a time, if any. */
+    boolean copyAtTimestamp(long queueId, long offset, long millis, BatchList out) throws IOException {
+        long searchedTo = offset;
+        for (int index = 0; index < files.size(); index++) {
+            if (files.get(index).layout.greatestTimestamp() < millis) {
+                continue;
+            }
+            Run run = run(index, queueId);
+            if (run.nextOffset() <= searchedTo) {
+                index = lastWithNothingFrom(index, queueId, searchedTo);
+            } else if (files.get(index)
+                    .searchCold(coldPages, cursor -> cursor.copyAtTimestamp(run, offset, millis, out))) {
+                return true;
+            } else {
+                searchedTo = run.nextOffset();
+            }
+        }
+        return false;
+    }
+
+    /** The greatest of {@code known} and of the queue's timestamps in the files that reach past an offset. */
+    long greatestTimestamp(long queueId, long offset, long known) throws IOException {
+        long greatest = known;
+        // Newest first, since timestamps mostly rise, and a file's header then rules it out.
+        for (int index = files.size() - 1; index >= 0; index--) {
+            if (files.get(index).layout.greatestTimestamp() > greatest) {
+                Run run = run(index, queueId);
+                if (run.nextOffset() <= offset) {
+                    break;
+                }
+                greatest = Math.max(greatest, run.greatestTimestamp());
+            }
+        }
+        return greatest;
+    }
+
+    /** Bisects past the files in which a queue was quiet, given one that has nothing of it from an offset on. */
+    private int lastWithNothingFrom(int known, long queueId, long offset) throws IOException {
+        int low = known + 1;
+        int high = files.size();
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (run(middle, queueId).nextOffset() > offset) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        return low - 1;
+    }
+
+    private Run run(int index, long queueId) throws IOException {
+        return files.get(index)
+                .searchCold(coldPages, cursor -> Objects.requireNonNullElse(cursor.run(queueId), NO_RUN));
     }
 
     /** An entry's position from which a short scan reaches the first entry at or after a time. */

@@ -20,7 +20,9 @@ final class IndexCursor {
     }
 
     /** A queue's batches in this file, which take the offsets from {@code firstOffset} to {@code nextOffset}. */
-    record Run(long firstOffset, long nextOffset, int firstRow, int endRow) {}
+    record Run(long firstOffset, long nextOffset, int firstRow, int endRow, long greatestTimestamp) {}
+
+    private static final int GREATEST_TIMESTAMP = 4;
 
     private final IndexFile file;
     private final IndexLayout layout;
@@ -49,7 +51,12 @@ final class IndexCursor {
         }
         long rows = get(directory, row, 3);
         int firstRow = (int) (rows >>> 32);
-        Run run = new Run(get(directory, row, 1), get(directory, row, 2), firstRow, firstRow + (int) rows);
+        Run run = new Run(
+                get(directory, row, 1),
+                get(directory, row, 2),
+                firstRow,
+                firstRow + (int) rows,
+                get(directory, row, GREATEST_TIMESTAMP));
         require(run.firstOffset >= 0 && run.firstOffset <= run.nextOffset);
         require(run.firstRow >= 0 && run.firstRow <= run.endRow && run.endRow <= layout.batchRows());
         return run;
@@ -61,15 +68,39 @@ final class IndexCursor {
         int row =
                 offset == run.firstOffset ? run.firstRow : lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset);
         for (; row < run.endRow && !out.isFull(); row++) {
-            out.add(get(batches, row, 0), get(batches, row, 1), get(batches, row, 2), get(batches, row, 3));
-            int last = out.size() - 1;
-            require(out.count(last) > 0 && out.length(last) > 0 && out.baseOffset(last) >= run.firstOffset);
-            require(out.position(last) >= layout.from() && out.position(last) <= layout.to() - out.length(last));
+            add(run, row, out);
         }
         require(out.size() > 0 && out.baseOffset(0) <= offset);
         if (row == run.endRow) {
             out.markCompleteTo(layout.to());
         }
+    }
+
+    /** Copies the run's first batch that ends after an offset and whose greatest timestamp reaches a time, if any. */
+    boolean copyAtTimestamp(Run run, long offset, long millis, BatchList out) throws IOException {
+        if (run.greatestTimestamp < millis) {
+            return false;
+        }
+        Section batches = layout.batches();
+        int first = Math.max(run.firstRow, lastAtOrBelow(batches, run.firstRow, run.endRow, 0, offset));
+        for (int row = first; row < run.endRow; row++) {
+            if (get(batches, row, GREATEST_TIMESTAMP) >= millis) {
+                out.clear();
+                add(run, row, out);
+                if (out.nextOffset() > offset) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    private void add(Run run, int row, BatchList out) throws IOException {
+        Section batches = layout.batches();
+        out.add(get(batches, row, 0), get(batches, row, 1), get(batches, row, 2), get(batches, row, 3));
+        int last = out.size() - 1;
+        require(out.count(last) > 0 && out.length(last) > 0 && out.baseOffset(last) >= run.firstOffset);
+        require(out.position(last) >= layout.from() && out.position(last) <= layout.to() - out.length(last));
     }
 
     /** The run's first offset at or after a position, or the offset that follows the run. */

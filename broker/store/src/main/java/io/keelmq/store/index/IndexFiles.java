@@ -67,16 +67,26 @@ public final class IndexFiles implements AutoCloseable {
     private static List<IndexFile> readHeaders(Path directory, UncachedReader disk) throws IOException {
         List<IndexFile> found = new ArrayList<>();
         ByteBuffer page = ByteBuffer.allocateDirect(IndexLayout.PAGE_BYTES);
+        int ofOtherVersion = 0;
         try (DirectoryStream<Path> paths = Files.newDirectoryStream(directory, "*" + SUFFIX + "*")) {
             for (Path path : paths) {
+                page.clear().putLong(0, 0); // Or a file that is not read would seem to have the last one's magic.
                 IndexLayout layout = path.toString().endsWith(SUFFIX) ? readHeader(path, page, disk) : null;
-                if (layout == null) {
+                if (IndexLayout.isOtherVersion(page.clear())) {
+                    ofOtherVersion++;
+                    Files.delete(path);
+                } else if (layout == null) {
                     LOG.warn("Index file {} is unfinished or unreadable, and is rebuilt from the log", path);
                     Files.delete(path);
                 } else {
                     found.add(new IndexFile(path, layout));
                 }
             }
+        }
+        if (ofOtherVersion > 0) {
+            LOG.info(
+                    "Another release wrote {} index files in a layout that this one does not read, so the index is rebuilt from the log, once",
+                    ofOtherVersion);
         }
         found.sort(Comparator.comparingLong(IndexFile::to));
         return found;

@@ -4,28 +4,33 @@ import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
 /**
- * The shape of an index file, which covers the log from one position to another. It is 4 KiB pages, each holding 127
- * rows of four {@code int64} and ending in a CRC32C. Every section starts a page.
+ * The shape of an index file, which covers the log from one position to another. It is 4 KiB pages, each holding 102
+ * rows of five {@code int64} and ending in a CRC32C. Every section starts a page.
  *
  * <pre>
- * section    one row per                 0            1             2            3
- * header     (two rows)                  magic        from          to           first append time
+ * section    one row per                 0            1             2            3                      4
+ * header     (two rows)                  magic        from          to           first append time      greatest timestamp
  *                                        batches      queues        samples
- * batches    batch, by queue and offset  base offset  position      tag bits     length, count
- * directory  live queue, by id           queue id     first offset  next offset  first batch row, rows
+ * batches    batch, by queue and offset  base offset  position      tag bits     length, count          greatest timestamp
+ * directory  live queue, by id           queue id     first offset  next offset  first batch row, rows  greatest timestamp
  * fences     page of the directory       queue id
  * times      sampled entry               time         position
  * </pre>
  *
  * The directory lists queues with no batch in the file as well, which lets a lookup bisect the files. A queue that is
  * missing from it has no retained batch in this file or an earlier one.
+ *
+ * <p>A greatest timestamp is by the producers' clocks: that of the file, of a batch, or of a queue's batches in this file.
+ * With no batch it is {@code Long.MIN_VALUE}.
  */
-record IndexLayout(long from, long to, long firstTime, int batchRows, int queueRows, int timeRows) {
+record IndexLayout(
+        long from, long to, long firstTime, long greatestTimestamp, int batchRows, int queueRows, int timeRows) {
     static final int PAGE_BYTES = 4096;
-    static final int ROW_BYTES = 32;
-    static final int PAGE_ROWS = 127;
+    static final int COLUMNS = 5;
+    static final int ROW_BYTES = COLUMNS * Long.BYTES;
+    static final int PAGE_ROWS = (PAGE_BYTES - Integer.BYTES) / ROW_BYTES;
     /** "KEELIX" and the version. */
-    static final long MAGIC = 0x4B45454C49580001L;
+    static final long MAGIC = 0x4B45454C49580002L;
 
     private static final int CRC_AT = PAGE_BYTES - Integer.BYTES;
 
@@ -44,9 +49,15 @@ record IndexLayout(long from, long to, long firstTime, int batchRows, int queueR
                 header.getLong(8),
                 header.getLong(16),
                 header.getLong(24),
-                (int) header.getLong(32),
-                (int) header.getLong(40),
-                (int) header.getLong(48));
+                header.getLong(32),
+                (int) header.getLong(ROW_BYTES),
+                (int) header.getLong(ROW_BYTES + 8),
+                (int) header.getLong(ROW_BYTES + 16));
+    }
+
+    /** Whether this is the header of an index file, but of an earlier or a later version. */
+    static boolean isOtherVersion(ByteBuffer header) {
+        return header.getLong(0) != MAGIC && header.getLong(0) >>> Short.SIZE == MAGIC >>> Short.SIZE;
     }
 
     boolean isPossible() {

@@ -7,6 +7,7 @@ import static io.keelmq.store.index.IndexLayout.ROW_BYTES;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.Arrays;
 
 /** Writes a {@link Cut} as an index file: the pages in order, then the header. */
 final class IndexWriter {
@@ -33,33 +34,36 @@ final class IndexWriter {
         int queues = cut.queueIds.length;
         long[] firstOffsets = cut.nextOffsets.clone();
         int[] counts = new int[queues];
+        long[] greatestTimestamps = new long[queues];
+        Arrays.fill(greatestTimestamps, Long.MIN_VALUE);
         page = 1;
         for (int queue = 0; queue < queues; queue++) {
-            writeBatches(queue, firstOffsets, counts);
+            writeBatches(queue, firstOffsets, counts, greatestTimestamps);
         }
         endSection();
 
         int batchRows = 0;
         for (int queue = 0; queue < queues; queue++) {
             long run = ((long) batchRows << 32) | counts[queue];
-            row(cut.queueIds[queue], firstOffsets[queue], cut.nextOffsets[queue], run);
+            row(cut.queueIds[queue], firstOffsets[queue], cut.nextOffsets[queue], run, greatestTimestamps[queue]);
             batchRows += counts[queue];
         }
         endSection();
 
         for (int queue = 0; queue < queues; queue += PAGE_ROWS) {
-            row(cut.queueIds[queue], 0, 0, 0);
+            row(cut.queueIds[queue]);
         }
         endSection();
 
         for (TimeSamples.Sample sample : cut.samples) {
-            row(sample.time(), sample.position(), 0, 0);
+            row(sample.time(), sample.position());
         }
         endSection();
-        return writeHeader(batchRows);
+        return writeHeader(batchRows, Arrays.stream(greatestTimestamps).max().orElse(Long.MIN_VALUE));
     }
 
-    private void writeBatches(int queue, long[] firstOffsets, int[] counts) throws IOException {
+    private void writeBatches(int queue, long[] firstOffsets, int[] counts, long[] greatestTimestamps)
+            throws IOException {
         Rows rows = cut.rows;
         long last = cut.lastRows[queue];
         if (last < cut.firstRow) {
@@ -68,7 +72,13 @@ final class IndexWriter {
         long row = rows.seekPosition(last, cut.from);
         firstOffsets[queue] = rows.baseOffset(row);
         while (true) {
-            row(rows.baseOffset(row), rows.position(row), rows.tagBits(row), rows.packedSize(row));
+            row(
+                    rows.baseOffset(row),
+                    rows.position(row),
+                    rows.tagBits(row),
+                    rows.packedSize(row),
+                    rows.greatestTimestamp(row));
+            greatestTimestamps[queue] = Math.max(greatestTimestamps[queue], rows.greatestTimestamp(row));
             counts[queue]++;
             if (row == last) {
                 return;
@@ -77,26 +87,26 @@ final class IndexWriter {
         }
     }
 
-    private IndexLayout writeHeader(int batchRows) throws IOException {
+    private IndexLayout writeHeader(int batchRows, long greatestTimestamp) throws IOException {
         long firstTime = cut.samples.isEmpty() ? 0 : cut.samples.getFirst().time();
-        IndexLayout layout =
-                new IndexLayout(cut.from, cut.to, firstTime, batchRows, cut.queueIds.length, cut.samples.size());
+        IndexLayout layout = new IndexLayout(
+                cut.from, cut.to, firstTime, greatestTimestamp, batchRows, cut.queueIds.length, cut.samples.size());
         page = 0;
-        row(IndexLayout.MAGIC, layout.from(), layout.to(), layout.firstTime());
-        row(layout.batchRows(), layout.queueRows(), layout.timeRows(), 0);
+        row(IndexLayout.MAGIC, layout.from(), layout.to(), layout.firstTime(), layout.greatestTimestamp());
+        row(layout.batchRows(), layout.queueRows(), layout.timeRows());
         endSection();
         return layout;
     }
 
-    private void row(long first, long second, long third, long fourth) throws IOException {
+    /** The columns that are not given stay 0. */
+    private void row(long... columns) throws IOException {
         if (rowsInPage == 0) {
             buffer.put(bufferedPages * PAGE_BYTES, BLANK_PAGE);
         }
         int at = bufferedPages * PAGE_BYTES + rowsInPage * ROW_BYTES;
-        buffer.putLong(at, first)
-                .putLong(at + 8, second)
-                .putLong(at + 16, third)
-                .putLong(at + 24, fourth);
+        for (int column = 0; column < columns.length; column++) {
+            buffer.putLong(at + column * Long.BYTES, columns[column]);
+        }
         if (++rowsInPage == PAGE_ROWS) {
             endPage();
         }

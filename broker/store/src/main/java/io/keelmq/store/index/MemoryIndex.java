@@ -1,5 +1,6 @@
 package io.keelmq.store.index;
 
+import io.keelmq.proto.batch.BatchReader;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.QueueId;
 import java.nio.ByteBuffer;
@@ -67,7 +68,14 @@ public final class MemoryIndex {
         long baseOffset = BatchRecord.baseOffset(buffer, at);
         int count = BatchRecord.messageCount(buffer, at);
         long tagBits = BatchRecord.tagBits(buffer, at);
-        window.append(endRow++, queue, baseOffset, position, tagBits, BatchList.packSize(length, count));
+        window.append(
+                endRow++,
+                queue,
+                baseOffset,
+                position,
+                tagBits,
+                BatchList.packSize(length, count),
+                BatchReader.greatestTimestampMillis(buffer, at));
         queue.nextOffset = baseOffset + count;
     }
 

@@ -26,7 +26,8 @@ final class Rows {
     private static final int SKIP = 5;
 
     private static final int NEXT = 6;
-    private static final int COLUMNS = 7;
+    private static final int GREATEST_TIMESTAMP = 7;
+    private static final int COLUMNS = 8;
 
     private static final class Chunk {
         final long[] cells = new long[CHUNK_ROWS * COLUMNS];
@@ -57,7 +58,14 @@ final class Rows {
         return new Rows(first + ((long) dropped << CHUNK_SHIFT), Arrays.copyOfRange(chunks, dropped, chunks.length));
     }
 
-    void append(long row, QueueTail queue, long baseOffset, long position, long tagBits, long packedSize) {
+    void append(
+            long row,
+            QueueTail queue,
+            long baseOffset,
+            long position,
+            long tagBits,
+            long packedSize,
+            long greatestTimestamp) {
         long previous = queue.lastRow;
         long skip = NO_ROW;
         if (holds(previous)) {
@@ -70,6 +78,7 @@ final class Rows {
         chunk.cells[at + POSITION] = position;
         chunk.cells[at + TAG_BITS] = tagBits;
         chunk.cells[at + SIZE] = packedSize;
+        chunk.cells[at + GREATEST_TIMESTAMP] = greatestTimestamp;
         chunk.cells[at + PREVIOUS] = previous;
         chunk.cells[at + SKIP] = skip;
         chunk.queues[slot(row)] = queue;
@@ -140,6 +149,27 @@ final class Rows {
         }
     }
 
+    /** Copies the first row of {@code last}'s chain that ends after an offset and reaches a timestamp, if any. */
+    boolean copyAtTimestamp(long last, long offset, long millis, BatchList out) {
+        for (long row = seekOffset(last, offset, 0); ; row = next(row)) {
+            if (greatestTimestamp(row) >= millis && endOffset(row) > offset) {
+                out.add(baseOffset(row), position(row), tagBits(row), packedSize(row));
+                return true;
+            } else if (row == last) {
+                return false;
+            }
+        }
+    }
+
+    /** Among the rows of {@code last}'s chain that end after an offset, or {@code Long.MIN_VALUE}. */
+    long greatestTimestampFrom(long last, long offset) {
+        long greatest = Long.MIN_VALUE;
+        for (long row = last; holds(row) && endOffset(row) > offset; row = previous(row)) {
+            greatest = Math.max(greatest, greatestTimestamp(row));
+        }
+        return greatest;
+    }
+
     QueueTail queue(long row) {
         return chunk(row).queues[slot(row)];
     }
@@ -162,6 +192,10 @@ final class Rows {
 
     long packedSize(long row) {
         return get(row, SIZE);
+    }
+
+    long greatestTimestamp(long row) {
+        return get(row, GREATEST_TIMESTAMP);
     }
 
     long previous(long row) {
