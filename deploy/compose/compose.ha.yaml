@@ -40,7 +40,7 @@ x-broker: &broker
     AWS_SECRET_ACCESS_KEY: ${ARCHIVE_SECRET_KEY:-}
 
 # A client on the host comes in by a nameserver's listener "host", and is given the published ports. One in the
-# network is given the services' names.
+# network is given the services' names. Kafka's clients likewise, by each broker's own listener "host".
 services:
   zookeeper-1:
     <<: *server
@@ -76,7 +76,10 @@ services:
     command: >-
       broker --shard a --name broker-a1 --listen 0.0.0.0:10911 --advertise broker-a1:10911
       --set listeners.advertise=host=127.0.0.1:${BROKER_A1_PORT:-10911}
-    ports: ["127.0.0.1:${BROKER_A1_PORT:-10911}:10911"]
+      --kafka-listen 0.0.0.0:9092 --set kafka-advertise=broker-a1:9092
+      --set kafka.listeners.listen=host=0.0.0.0:9192
+      --set kafka.listeners.advertise=host=127.0.0.1:${BROKER_A1_KAFKA_PORT:-9092}
+    ports: ["127.0.0.1:${BROKER_A1_PORT:-10911}:10911", "127.0.0.1:${BROKER_A1_KAFKA_PORT:-9092}:9192"]
     volumes: ["broker-a1:/var/lib/keelmq"]
 
   broker-a2:
@@ -84,7 +87,10 @@ services:
     command: >-
       broker --shard a --name broker-a2 --listen 0.0.0.0:10911 --advertise broker-a2:10911
       --set listeners.advertise=host=127.0.0.1:${BROKER_A2_PORT:-10921}
-    ports: ["127.0.0.1:${BROKER_A2_PORT:-10921}:10911"]
+      --kafka-listen 0.0.0.0:9092 --set kafka-advertise=broker-a2:9092
+      --set kafka.listeners.listen=host=0.0.0.0:9192
+      --set kafka.listeners.advertise=host=127.0.0.1:${BROKER_A2_KAFKA_PORT:-9093}
+    ports: ["127.0.0.1:${BROKER_A2_PORT:-10921}:10911", "127.0.0.1:${BROKER_A2_KAFKA_PORT:-9093}:9192"]
     volumes: ["broker-a2:/var/lib/keelmq"]
 
   broker-b1:
@@ -92,7 +98,10 @@ services:
     command: >-
       broker --shard b --name broker-b1 --listen 0.0.0.0:10911 --advertise broker-b1:10911
       --set listeners.advertise=host=127.0.0.1:${BROKER_B1_PORT:-10931}
-    ports: ["127.0.0.1:${BROKER_B1_PORT:-10931}:10911"]
+      --kafka-listen 0.0.0.0:9092 --set kafka-advertise=broker-b1:9092
+      --set kafka.listeners.listen=host=0.0.0.0:9192
+      --set kafka.listeners.advertise=host=127.0.0.1:${BROKER_B1_KAFKA_PORT:-9094}
+    ports: ["127.0.0.1:${BROKER_B1_PORT:-10931}:10911", "127.0.0.1:${BROKER_B1_KAFKA_PORT:-9094}:9192"]
     volumes: ["broker-b1:/var/lib/keelmq"]
 
   broker-b2:
@@ -100,7 +109,10 @@ services:
     command: >-
       broker --shard b --name broker-b2 --listen 0.0.0.0:10911 --advertise broker-b2:10911
       --set listeners.advertise=host=127.0.0.1:${BROKER_B2_PORT:-10941}
-    ports: ["127.0.0.1:${BROKER_B2_PORT:-10941}:10911"]
+      --kafka-listen 0.0.0.0:9092 --set kafka-advertise=broker-b2:9092
+      --set kafka.listeners.listen=host=0.0.0.0:9192
+      --set kafka.listeners.advertise=host=127.0.0.1:${BROKER_B2_KAFKA_PORT:-9095}
+    ports: ["127.0.0.1:${BROKER_B2_PORT:-10941}:10911", "127.0.0.1:${BROKER_B2_KAFKA_PORT:-9095}:9192"]
     volumes: ["broker-b2:/var/lib/keelmq"]
 
   # Start it with --env-file archive.env, which also points the brokers at it. Only its S3 port leaves the container.

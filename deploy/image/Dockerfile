@@ -23,7 +23,7 @@ ENV PATH=/opt/keelmq/bin:$PATH \
 USER 10001:10001
 WORKDIR /var/lib/keelmq
 VOLUME /var/lib/keelmq
-EXPOSE 2181 9876 9880 10911
+EXPOSE 2181 9092 9876 9880 10911
 
 # A refill takes as long as the log is large. The first success ends the period, and a server that fails exits.
 HEALTHCHECK --interval=3s --timeout=5s --start-period=720h --retries=5 CMD ["keelmq-health"]

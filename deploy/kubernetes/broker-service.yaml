@@ -11,3 +11,5 @@ spec:
   ports:
     - name: client
       port: 10911
+    - name: kafka
+      port: 9092

@@ -32,6 +32,8 @@ spec:
             - --read-only=$(READ_ONLY)
             - --listen=0.0.0.0:10911
             - --advertise=$(POD).broker.$(NAMESPACE).svc:10911
+            - --kafka-listen=0.0.0.0:9092
+            - --set=kafka-advertise=$(POD).broker.$(NAMESPACE).svc:9092
           env:
             - name: SHARD
               valueFrom:
@@ -46,6 +48,8 @@ spec:
               containerPort: 10911
             - name: replication
               containerPort: 10912
+            - name: kafka
+              containerPort: 9092
           # The page cache counts toward the limit: 1 GiB of this is heap, and 1.6 GiB the hot window. The request is as
           # large, or other pods could take the cache. A CPU limit would pause the log thread.
           resources:

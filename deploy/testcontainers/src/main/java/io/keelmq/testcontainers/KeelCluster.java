@@ -1,6 +1,8 @@
 package io.keelmq.testcontainers;
 
 import static io.keelmq.testcontainers.Launch.HOST_LISTENER_PORT;
+import static io.keelmq.testcontainers.Launch.KAFKA_HOST_LISTENER_PORT;
+import static io.keelmq.testcontainers.Launch.KAFKA_PORT;
 import static io.keelmq.testcontainers.Launch.NAMESERVER_PORT;
 
 import io.keelmq.client.ClusterStatus;
@@ -14,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.testcontainers.containers.Network;
 import org.testcontainers.lifecycle.Startable;
@@ -36,9 +39,15 @@ import org.testcontainers.utility.DockerImageName;
 public final class KeelCluster implements Startable {
     private static final int ZOOKEEPER_PORT = 2181;
     private static final int BROKER_PORT = 10_911;
+    private static final List<String> BROKERS = List.of("s1-a", "s1-b");
 
     private record Running(
-            KeelServer zookeeper, KeelServer nameserver, List<KeelServer> brokers, String address, KeelClient client) {}
+            KeelServer zookeeper,
+            KeelServer nameserver,
+            List<KeelServer> brokers,
+            String address,
+            String kafkaAddresses,
+            KeelClient client) {}
 
     private final DockerImageName image;
     private final String hostPrefix = Launch.uniqueHost();
@@ -102,10 +111,17 @@ public final class KeelCluster implements Startable {
 
     /** What a client in another container of the same network connects to. */
     public String networkAddress() {
-        if (sharedNetwork == null) {
-            throw new IllegalStateException("the cluster shares no network; call withNetwork() before start()");
-        }
-        return hostOf("nameserver") + ":" + NAMESERVER_PORT;
+        return inNetwork("nameserver", NAMESERVER_PORT);
+    }
+
+    /** The {@code bootstrap.servers} of a Kafka client on this machine. They hold as {@link #nameserverAddress} does. */
+    public String kafkaBootstrapServers() {
+        return running().kafkaAddresses();
+    }
+
+    /** The {@code bootstrap.servers} of a Kafka client in another container of the same network. */
+    public String kafkaNetworkBootstrapServers() {
+        return BROKERS.stream().map(broker -> inNetwork(broker, KAFKA_PORT)).collect(Collectors.joining(","));
     }
 
     /** The only ZooKeeper. */
@@ -155,25 +171,33 @@ public final class KeelCluster implements Startable {
                 Launch.nameserverAddresses(nameserver.host(), entrance),
                 Map.of("zookeeper", zookeeper.host() + ":" + ZOOKEEPER_PORT));
 
-        List<KeelServer> brokers = List.of(launchBroker("s1-a", network), launchBroker("s1-b", network));
+        List<KeelServer> brokers = new ArrayList<>();
+        List<String> kafkaAddresses = new ArrayList<>();
+        for (String name : BROKERS) {
+            KeelServer broker = server(name, network);
+            Relay kafkaEntrance = relay(broker, KAFKA_HOST_LISTENER_PORT);
+            launchBroker(broker, kafkaEntrance);
+            brokers.add(broker);
+            kafkaAddresses.add(kafkaEntrance.address());
+        }
         KeelClient client = KeelClient.builder(entrance.address())
                 .connectTimeout(Patience.DEFAULT.limit())
                 .connect();
         undoing.push(client::close);
-        return new Running(zookeeper, nameserver, brokers, entrance.address(), client);
+        return new Running(
+                zookeeper, nameserver, brokers, entrance.address(), String.join(",", kafkaAddresses), client);
     }
 
-    private KeelServer launchBroker(String name, Network network) {
-        KeelServer broker = server(name, network);
-        Map<String, String> placement = Map.of(
+    private void launchBroker(KeelServer broker, Relay kafkaEntrance) {
+        Map<String, String> placement = new LinkedHashMap<>(Launch.kafkaAddresses(broker.host(), kafkaEntrance));
+        placement.putAll(Map.of(
                 "nameserver", hostOf("nameserver") + ":" + NAMESERVER_PORT,
                 "shard", "s1",
-                "name", name,
+                "name", broker.name(),
                 "listen", "0.0.0.0:" + BROKER_PORT,
                 "advertise", broker.host() + ":" + BROKER_PORT,
-                "listeners.advertise", "host=" + relay(broker, BROKER_PORT).address());
+                "listeners.advertise", "host=" + relay(broker, BROKER_PORT).address()));
         broker.launch("broker", placement, brokerSettings);
-        return broker;
     }
 
     private Network ownNetwork() {
@@ -192,6 +216,13 @@ public final class KeelCluster implements Startable {
         Relay relay = server.relay(port);
         undoing.push(relay::close);
         return relay;
+    }
+
+    private String inNetwork(String server, int port) {
+        if (sharedNetwork == null) {
+            throw new IllegalStateException("the cluster shares no network; call withNetwork() before start()");
+        }
+        return hostOf(server) + ":" + port;
     }
 
     private String hostOf(String server) {

@@ -1,6 +1,8 @@
 package io.keelmq.testcontainers;
 
 import static io.keelmq.testcontainers.Launch.HOST_LISTENER_PORT;
+import static io.keelmq.testcontainers.Launch.KAFKA_HOST_LISTENER_PORT;
+import static io.keelmq.testcontainers.Launch.KAFKA_PORT;
 import static io.keelmq.testcontainers.Launch.NAMESERVER_PORT;
 
 import java.util.LinkedHashMap;
@@ -23,9 +25,15 @@ import org.testcontainers.utility.DockerImageName;
  * }</pre>
  */
 public final class KeelContainer extends GenericContainer<KeelContainer> {
-    /** In the order in which {@code keelmq dev} advertises them: the nameserver, then its two brokers. */
-    private static final List<Integer> CLIENT_PORTS =
-            List.of(HOST_LISTENER_PORT, NAMESERVER_PORT + 1, NAMESERVER_PORT + 2);
+    /** In the order in which {@code keelmq dev} advertises them: the nameserver, its two brokers, and their Kafka ports. */
+    private static final List<Integer> CLIENT_PORTS = List.of(
+            HOST_LISTENER_PORT,
+            NAMESERVER_PORT + 1,
+            NAMESERVER_PORT + 2,
+            KAFKA_HOST_LISTENER_PORT,
+            KAFKA_HOST_LISTENER_PORT + 1);
+
+    private static final int FIRST_KAFKA_RELAY = CLIENT_PORTS.indexOf(KAFKA_HOST_LISTENER_PORT);
 
     private final Map<String, String> settings = new LinkedHashMap<>(Launch.BROKER_DEFAULTS);
     private List<Relay> relays = List.of();
@@ -55,18 +63,22 @@ public final class KeelContainer extends GenericContainer<KeelContainer> {
 
     /** What a client on this machine connects to. It holds until {@link #stop}, through any restart. */
     public String nameserverAddress() {
-        if (relays.isEmpty()) {
-            throw new IllegalStateException("the container has no address yet; call start() first");
-        }
-        return relays.get(0).address();
+        return relayed(0);
+    }
+
+    /** The {@code bootstrap.servers} of a Kafka client on this machine. They hold as {@link #nameserverAddress} does. */
+    public String kafkaBootstrapServers() {
+        return relayed(FIRST_KAFKA_RELAY) + "," + relayed(FIRST_KAFKA_RELAY + 1);
     }
 
     /** What a client in another container of the same network connects to. Its host is the last network alias. */
     public String networkAddress() {
-        if (getNetwork() == null) {
-            throw new IllegalStateException("the container shares no network; call withNetwork() before start()");
-        }
-        return advertisedHost() + ":" + NAMESERVER_PORT;
+        return inNetwork(NAMESERVER_PORT);
+    }
+
+    /** The {@code bootstrap.servers} of a Kafka client in another container of the same network. */
+    public String kafkaNetworkBootstrapServers() {
+        return inNetwork(KAFKA_PORT) + "," + inNetwork(KAFKA_PORT + 1);
     }
 
     /** Stops the servers gracefully, starts them on the same data, and returns once they serve. */
@@ -92,7 +104,10 @@ public final class KeelContainer extends GenericContainer<KeelContainer> {
         Stream<Relay.Destination> ports = CLIENT_PORTS.stream().map(port -> () -> inspector.published(port));
         relays = Relay.openInARow(ports.toList());
         try {
-            setCommand(Launch.command("dev", Launch.nameserverAddresses(advertisedHost(), relays.get(0)), settings));
+            Map<String, String> placement =
+                    new LinkedHashMap<>(Launch.nameserverAddresses(advertisedHost(), relays.get(0)));
+            placement.putAll(Launch.kafkaAddresses(advertisedHost(), relays.get(FIRST_KAFKA_RELAY)));
+            setCommand(Launch.command("dev", placement, settings));
             super.start();
         } catch (RuntimeException e) {
             stop();
@@ -106,6 +121,20 @@ public final class KeelContainer extends GenericContainer<KeelContainer> {
         relays.forEach(Relay::close);
         relays = List.of();
         super.stop();
+    }
+
+    private String relayed(int index) {
+        if (relays.isEmpty()) {
+            throw new IllegalStateException("the container has no address yet; call start() first");
+        }
+        return relays.get(index).address();
+    }
+
+    private String inNetwork(int port) {
+        if (getNetwork() == null) {
+            throw new IllegalStateException("the container shares no network; call withNetwork() before start()");
+        }
+        return advertisedHost() + ":" + port;
     }
 
     private String advertisedHost() {

@@ -14,6 +14,10 @@ final class Launch {
     static final int NAMESERVER_PORT = 9876;
     /** The nameserver's port for the listener "host", by which the test's JVM comes. */
     static final int HOST_LISTENER_PORT = 9879;
+
+    static final int KAFKA_PORT = 9092;
+    /** A broker's Kafka port for the listener "host". */
+    static final int KAFKA_HOST_LISTENER_PORT = 9192;
     /** How long a server may take to hand over and stop before the engine kills it. */
     static final int STOP_SECONDS = 60;
 
@@ -30,6 +34,14 @@ final class Launch {
                 "advertise", host + ":" + NAMESERVER_PORT,
                 "listeners.listen", "host=0.0.0.0:" + HOST_LISTENER_PORT,
                 "listeners.advertise", "host=" + fromHost.address());
+    }
+
+    static Map<String, String> kafkaAddresses(String host, Relay fromHost) {
+        return Map.of(
+                "kafka-listen", "0.0.0.0:" + KAFKA_PORT,
+                "kafka-advertise", host + ":" + KAFKA_PORT,
+                "kafka.listeners.listen", "host=0.0.0.0:" + KAFKA_HOST_LISTENER_PORT,
+                "kafka.listeners.advertise", "host=" + fromHost.address());
     }
 
     /** Refuses a user's setting that would be lost under, or would undo, the {@code placement}. */

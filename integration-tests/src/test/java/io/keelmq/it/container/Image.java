@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.ConditionEvaluationResult;
 import org.junit.jupiter.api.extension.ExecutionCondition;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -28,6 +29,21 @@ public final class Image {
             name = build(Integer.toHexString(CONTEXT.hashCode()));
         }
         return name;
+    }
+
+    /** What follows {@code docker run} and its options to run {@link KafkaApplication} on the image's own libraries. */
+    public static String[] kafkaApplication(String... arguments) {
+        // As root, who can read the classes whatever their permissions.
+        Stream<String> java = Stream.of(
+                "--user=0",
+                "--no-healthcheck",
+                "--volume=" + Path.of("target/test-classes").toAbsolutePath() + ":/application:ro",
+                "--entrypoint=java",
+                name(),
+                "-cp",
+                "/opt/keelmq/lib/*:/application",
+                KafkaApplication.class.getName());
+        return Stream.concat(java, Stream.of(arguments)).toArray(String[]::new);
     }
 
     private static String build(String checkout) {

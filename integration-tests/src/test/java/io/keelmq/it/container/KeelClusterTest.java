@@ -69,6 +69,12 @@ class KeelClusterTest {
     }
 
     @Test
+    void kafkaClientsWorkFromTheHostAndInTheNetwork() throws Exception {
+        KafkaApplication.run(cluster.kafkaBootstrapServers(), "kafka-outside", 2);
+        NetworkClient.runKafkaApplication(network, cluster.kafkaNetworkBootstrapServers(), "kafka-inside");
+    }
+
+    @Test
     void theSlaveTakesOverFromAKilledMaster() {
         try (Load load = new Load(cluster.nameserverAddress(), "killed")) {
             KeelServer first = cluster.master();

@@ -58,6 +58,13 @@ class KeelContainerTest {
     }
 
     @Test
+    void kafkaClientsWorkFromTheHostAndInTheNetwork() throws Exception {
+        KafkaApplication.run(alone.kafkaBootstrapServers(), "kafka-outside", 2);
+        KafkaApplication.run(networked.kafkaBootstrapServers(), "kafka-outside", 2);
+        NetworkClient.runKafkaApplication(network, networked.kafkaNetworkBootstrapServers(), "kafka-inside");
+    }
+
+    @Test
     void aRestartKeepsTheDataAndTheClientsAddress() {
         try (Numbers numbers = new Numbers(alone.nameserverAddress(), "kept")) {
             numbers.send(100);

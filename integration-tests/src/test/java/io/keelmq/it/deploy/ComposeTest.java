@@ -7,6 +7,7 @@ import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Ports;
 import io.keelmq.it.container.ContainerTest;
 import io.keelmq.it.container.Image;
+import io.keelmq.it.container.KafkaApplication;
 import io.keelmq.it.tools.NeedsTools;
 import java.util.HashMap;
 import java.util.List;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(value = 10, unit = TimeUnit.MINUTES)
 class ComposeTest {
     private final Map<String, String> variables = new HashMap<>();
+    private final String project = "test-" + UUID.randomUUID();
     private Program compose;
 
     @AfterEach
@@ -34,10 +36,11 @@ class ComposeTest {
     }
 
     @Test
-    void theSmallClusterOutlivesItsMasterAndKeepsItsData() {
+    void theSmallClusterOutlivesItsMasterAndKeepsItsData() throws Exception {
         Program onHost = up("compose.yaml", "NAMESERVER");
         Program inNetwork = compose.with("exec", "-T", "nameserver", "keelmq");
         Orders orders = useFromBothSides(onHost, inNetwork, 1);
+        useKafkaFromBothSides(2);
         killAndRestart(awaitPairs(onHost, 1), orders, onHost, inNetwork);
         awaitPairs(onHost, 1);
 
@@ -49,10 +52,11 @@ class ComposeTest {
     }
 
     @Test
-    void theHighlyAvailableClusterOutlivesOneOfEachServerAtOnce() {
+    void theHighlyAvailableClusterOutlivesOneOfEachServerAtOnce() throws Exception {
         Program onHost = up("compose.ha.yaml", "NAMESERVER_1", "NAMESERVER_2");
         Program inNetwork = compose.with("exec", "-T", "zookeeper-1", "keelmq");
         Orders orders = useFromBothSides(onHost, inNetwork, 2);
+        useKafkaFromBothSides(4);
         String active = inNetwork
                 .run("cluster", "status", "--json")
                 .json()
@@ -71,10 +75,11 @@ class ComposeTest {
         variables.put("KEELMQ_IMAGE", Image.name());
         for (String broker : List.of("BROKER_A1", "BROKER_A2", "BROKER_B1", "BROKER_B2")) {
             publish(broker);
+            publish(broker + "_KAFKA");
         }
         String addresses = List.of(nameservers).stream().map(this::publish).collect(Collectors.joining(","));
         String path = Program.CHECKOUT.resolve("deploy/compose").resolve(file).toString();
-        compose = Program.of("docker-compose", "--file", path, "--project-name", "test-" + UUID.randomUUID())
+        compose = Program.of("docker-compose", "--file", path, "--project-name", project)
                 .withVariables(variables);
         compose.run("up", "--wait");
         return new Program(Jvm.QUICK.keelmq(List.of()).command(), Map.of("KEELMQ_NAMESERVER", addresses));
@@ -95,6 +100,13 @@ class ComposeTest {
             assertThat(orders.readAll(keelmq, "slave")).hasSize(shards).doesNotContainAnyElementsOf(masters);
         }
         return orders;
+    }
+
+    private void useKafkaFromBothSides(int brokers) throws Exception {
+        KafkaApplication.run("127.0.0.1:" + variables.get("BROKER_A1_KAFKA_PORT"), "kafka-outside", brokers);
+        Program.DOCKER
+                .with("run", "--rm", "--network=" + project + "_default")
+                .run(Image.kafkaApplication("broker-a1:9092", "kafka-inside", Integer.toString(brokers)));
     }
 
     private void killAndRestart(List<String> services, Orders orders, Program onHost, Program inNetwork) {

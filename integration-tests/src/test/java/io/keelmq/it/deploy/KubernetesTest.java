@@ -66,6 +66,7 @@ class KubernetesTest {
         Orders orders = new Orders(admin);
         orders.send(admin);
         assertThat(orders.readAll(admin, "slave")).hasSize(2).doesNotContainAnyElementsOf(masters);
+        useKafkaBesideThePods(admin);
 
         rollEverythingWhileSending(orders, admin);
         orders.readAll(admin, "master");
@@ -95,6 +96,22 @@ class KubernetesTest {
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("r--r--r--"));
         kubectl.run("create", "secret", "generic", "keelmq-cluster", "--from-file=secret=" + file);
         node = new DockerNode(kubectl, mounted.getParent());
+    }
+
+    private void useKafkaBesideThePods(Program admin) {
+        String password = UUID.randomUUID().toString();
+        client("--env=KEELMQ_USER=admin", "--env=KEELMQ_SECRET=" + secret, "--env=KEELMQ_NEW_SECRET=" + password)
+                .run("user", "create", "shop");
+        admin.run("acl", "grant", "shop", "administer", "--cluster");
+        node.besidePods()
+                .run(Image.kafkaApplication(
+                        "broker.keelmq.svc:9092",
+                        "kafka-inside",
+                        "4",
+                        "security.protocol=SASL_PLAINTEXT",
+                        "sasl.mechanism=SCRAM-SHA-256",
+                        "sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=\"shop\" password=\""
+                                + password + "\";"));
     }
 
     private void rollEverythingWhileSending(Orders orders, Program admin) throws Exception {

@@ -37,10 +37,14 @@ final class PodContainer {
                 .get("env")
                 .forEach(variable -> variables.put(variable.get("name").asText(), valueOf(variable)));
 
-        String host =
-                String.join(".", text("/spec/hostname"), text("/spec/subdomain"), text("/metadata/namespace"), "svc");
+        // A headless service's own name leads to all its pods.
+        String service = String.join(".", text("/spec/subdomain"), text("/metadata/namespace"), "svc");
+        String host = text("/spec/hostname") + "." + service;
         Program run = DOCKER.with("run", "--detach", "--label=" + network, "--network=" + network)
-                .with("--network-alias=" + host, "--publish=" + probeAddress + ":" + probePort())
+                .with(
+                        "--network-alias=" + host,
+                        "--network-alias=" + service,
+                        "--publish=" + probeAddress + ":" + probePort())
                 .with("--restart=" + text("/spec/restartPolicy").toLowerCase(Locale.ROOT))
                 .with("--memory="
                         + container.at("/resources/limits/memory").asText().replace("i", ""));
