@@ -14,13 +14,13 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** What the kernel says of a broker's disk. Linux only. */
-final class DiskUse {
+public final class DiskUse {
     private static final int BLOCK_BYTES = 1 << 20;
 
     private DiskUse() {}
 
     /** All that the process has made the disk read, of any file. */
-    static long bytesRead(Node broker) throws IOException {
+    public static long bytesRead(Node broker) throws IOException {
         return Files.readAllLines(Path.of("/proc/" + broker.pid() + "/io")).stream()
                 .filter(line -> line.startsWith("read_bytes:"))
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
