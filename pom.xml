@@ -121,6 +121,16 @@
       </dependency>
       <dependency>
         <groupId>io.keelmq</groupId>
+        <artifactId>keelmq-protocol</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.keelmq</groupId>
+        <artifactId>keelmq-kafka</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.keelmq</groupId>
         <artifactId>keelmq-broker</artifactId>
         <version>${project.version}</version>
       </dependency>

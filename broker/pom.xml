@@ -16,6 +16,8 @@
   <modules>
     <module>store</module>
     <module>core</module>
+    <module>protocol</module>
+    <module>kafka</module>
     <module>server</module>
   </modules>
 </project>

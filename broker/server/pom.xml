@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>io.keelmq</groupId>
-      <artifactId>keelmq-core</artifactId>
+      <artifactId>keelmq-kafka</artifactId>
     </dependency>
     <dependency>
       <groupId>io.keelmq</groupId>

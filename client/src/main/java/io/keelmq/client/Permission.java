@@ -9,11 +9,16 @@ import static java.util.Objects.requireNonNull;
  *     {@code .}, {@code -} and {@code _}; or empty for all names, and for the cluster
  */
 public record Permission(Action action, Resource resource, String prefix) {
-    /** None includes another. Only topics are produced to, and the cluster is only administered. */
+    /** Only topics are produced to and created, and the cluster is only administered. */
     public enum Action {
         PRODUCE,
         CONSUME,
-        ADMINISTER
+        /** It includes neither of those two. */
+        ADMINISTER,
+        /** To see that it exists, and its offsets. Every other action includes this. */
+        DESCRIBE,
+        /** To make a topic, but not to change or delete it. {@link #ADMINISTER} includes this. */
+        CREATE
     }
 
     /** What a permission is about. */

@@ -372,6 +372,10 @@ final class Master {
         return feeds.values().stream().anyMatch(feed -> feed.hasSentUnacknowledged(position));
     }
 
+    int inSyncCount() {
+        return inSync.leastSize();
+    }
+
     List<SlaveRange> slaveRanges() {
         return publishedFeeds.stream()
                 .map(Feed::holding)

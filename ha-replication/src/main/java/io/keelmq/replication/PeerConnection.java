@@ -2,6 +2,7 @@ package io.keelmq.replication;
 
 import io.keelmq.proto.replication.ReplicationMessage;
 import io.netty.util.ReferenceCounted;
+import java.nio.ByteBuffer;
 
 /**
  * A connection between a slave and a master, which delivers in order until it breaks. No method calls back into
@@ -15,6 +16,14 @@ public interface PeerConnection {
 
     /** Closes at once, and releases the bodies that have not left. */
     void close();
+
+    /** Hears of connections, on the log thread. */
+    interface Listener {
+        /** The body is valid only during the call. */
+        void onMessage(PeerConnection link, ReplicationMessage message, ByteBuffer body);
+
+        void onClosed(PeerConnection link, String reason);
+    }
 
     interface Dialer {
         /** Starts to connect. The link takes its first message at once, and is reported closed if connecting fails. */

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Call it on the log thread only, except where a method says otherwise.
  */
-public final class Replication {
+public final class Replication implements PeerConnection.Listener {
     /** How often {@link #tick} should be called. */
     public static final int TICK_MILLIS = 50;
 
@@ -181,7 +181,7 @@ public final class Replication {
         reportIfLeft();
     }
 
-    /** A frame from a peer. The body is valid only during the call. */
+    @Override
     public void onMessage(PeerConnection link, ReplicationMessage message, ByteBuffer body) {
         if (mender.uses(link)) {
             mender.onMessage(message, body);
@@ -200,6 +200,7 @@ public final class Replication {
         }
     }
 
+    @Override
     public void onClosed(PeerConnection link, String reason) {
         copyServer.onClosed(link);
         if (mender.uses(link)) {
@@ -221,6 +222,11 @@ public final class Replication {
     /** Why records of a format level may not be appended yet, naming the brokers to upgrade, or null if they may. */
     public @Nullable Problem formatRefusal(int level) {
         return master instanceof Master current ? current.formatRefusal(level) : NOT_MASTER;
+    }
+
+    /** On a master, how many replicas are surely in sync, itself included. */
+    public int inSyncCount() {
+        return master instanceof Master current ? current.inSyncCount() : 0;
     }
 
     /** Whether this is a master that may log the adoption of the proposal at a position. */

@@ -287,7 +287,7 @@ class ReplicationPortTest {
             member = Member.newBuilder().setName(name).setIncarnation(1).build();
             port = new ReplicationPort(loop.next(), new Address("localhost", 0), secret, Tls.OFF, fatal::complete);
             replication = new Replication(member, 1, log, port, this);
-            port.start(replication, CLUSTER);
+            port.start(replication, replication, CLUSTER);
         }
 
         void hearState() throws Exception {

@@ -36,15 +36,7 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
 
     @Override
     public void createTopics(CreateTopicsRequest request, StreamObserver<TopicList> response) {
-        calls.answer(response, (term, caller) -> {
-            for (TopicSpec topic : request.getTopicsList()) {
-                caller.permissions().requireCreation(topic.getName(), topic.getQueues());
-                if (topic.hasRetention()) {
-                    caller.permissions().requireTopic(Action.ADMINISTER, topic.getName());
-                }
-            }
-            return term.createTopics(request, caller);
-        });
+        calls.answer(response, (term, caller) -> term.createTopicsAs(caller, request));
     }
 
     @Override

@@ -9,11 +9,13 @@ import io.keelmq.nameserver.catalog.Catalog;
 import io.keelmq.nameserver.group.Groups;
 import io.keelmq.nameserver.recovery.Recovery;
 import io.keelmq.nameserver.route.Watches;
+import io.keelmq.nameserver.shard.ShardDirectory;
 import io.keelmq.nameserver.shard.Shards;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.HeapBudget;
 import io.keelmq.nameserver.stream.Outbox;
 import io.keelmq.nameserver.zookeeper.FencedStore;
+import io.keelmq.proto.access.User;
 import io.keelmq.proto.access.UserChange;
 import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.auth.Login;
@@ -31,13 +33,17 @@ import io.keelmq.proto.group.DroppedTopics;
 import io.keelmq.proto.group.GroupList;
 import io.keelmq.proto.group.GroupQueue;
 import io.keelmq.proto.group.GroupToken;
+import io.keelmq.proto.shard.ClassicGroupGrant;
+import io.keelmq.proto.shard.ClassicGroupSync;
 import io.keelmq.proto.shard.Counters;
 import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.NamesPage;
+import io.keelmq.proto.shard.ShardView;
 import io.keelmq.proto.wire.ClusterSecret;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.RedriveTopic;
+import io.keelmq.proto.wire.Slots;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -74,6 +80,7 @@ final class Term {
     private final Users users;
     private final Recovery recovery;
     private final AccessFeed access;
+    private final ShardDirectory directory;
     private final Map<Outbox<?>, Peer> streams = new HashMap<>();
 
     Term(FencedStore begun, Config config, LongSupplier clock) {
@@ -87,6 +94,7 @@ final class Term {
         access = new AccessFeed(config.secret().isSet(), number, users, clock);
         Set<String> listeners = config.advertised().byName().keySet();
         listeners.forEach(name -> watchesByListener.put(name, new Watches(config.clusterId(), catalog, name)));
+        directory = new ShardDirectory(store);
         shards = new Shards(new Shards.Context(
                 store,
                 catalog,
@@ -96,8 +104,10 @@ final class Term {
                 route -> watchesByListener.values().forEach(watches -> watches.publish(route)),
                 config.meters()::countElection,
                 access,
+                directory,
                 new FromBrokers()));
-        groups = new Groups(store, catalog, clock, config.releaseTimeout(), heap, access, this::beforeJoin);
+        groups = new Groups(
+                store, catalog, clock, config.releaseTimeout(), heap, access, this::beforeJoin, shards::askToRelease);
         boolean restarted = recovery.hasEnsembleRestarted();
         if (restarted) {
             LOG.atLevel(shards.census().isEmpty() ? Level.DEBUG : Level.INFO)
@@ -140,6 +150,17 @@ final class Term {
         return caller;
     }
 
+    /** The user that a broker says it acts for. */
+    Caller vouchedFor(String name) {
+        if (name.equals(Login.ADMIN)) {
+            return caller(Login.UNRESTRICTED);
+        }
+        if (users.find(name) instanceof User user) {
+            return caller(Login.vouchedFor(user));
+        }
+        throw ProblemException.permanent(ProblemCode.PERMISSION_DENIED, "user " + Names.quote(name) + " was deleted");
+    }
+
     /** {@code confirmed} runs once the brokers obey the change too. */
     void changeUser(UserChange change, Caller by, Runnable confirmed) {
         if (!config.secret().isSet()) {
@@ -168,7 +189,16 @@ final class Term {
         });
     }
 
-    TopicList createTopics(CreateTopicsRequest request, Caller by) {
+    TopicList createTopicsAs(Caller user, CreateTopicsRequest request) {
+        for (TopicSpec topic : request.getTopicsList()) {
+            user.permissions()
+                    .requireCreation(
+                            topic.getName(), topic.getQueues(), topic.hasRetention() || topic.getSettingsCount() > 0);
+        }
+        return createTopics(request, user);
+    }
+
+    private TopicList createTopics(CreateTopicsRequest request, Caller by) {
         requireConfirmed();
         TopicList created = catalog.create(request, by.payer(), shards.forNewQueues());
         pushCatalog();
@@ -189,6 +219,43 @@ final class Term {
         Topic changed = catalog.setRetention(request.getName(), request.getRetention());
         pushCatalog();
         return changed;
+    }
+
+    void configureTopic(TopicSpec request, long seenVersion) {
+        requireConfirmed();
+        catalog.configure(request, seenVersion);
+        pushCatalog();
+    }
+
+    /** After a restore, the coordinators first have their chance to claim the slots that were forgotten. */
+    ShardView findSlot(int slot) {
+        requireConfirmed();
+        return directory.find(slot);
+    }
+
+    ClassicGroupGrant syncClassicGroup(ClassicGroupSync sync) {
+        if (sync.getAction() == ClassicGroupSync.Action.LOOK) {
+            // A group that was forgotten must not pass for one without offsets.
+            requireConfirmed();
+            return groups.classic().look(sync.getName());
+        }
+        directory.requireCoordinator(Slots.of(sync.getName()), sync.getShard(), sync.getEpoch());
+        switch (sync.getAction()) {
+            case CLAIM -> {
+                return groups.classic().claim(sync, vouchedFor(sync.getUser()).payer());
+            }
+            case REPORT -> {
+                return groups.classic().report(sync);
+            }
+            case RELEASE -> groups.classic().release(sync);
+            case DELETE -> {
+                if (groups.classic().release(sync)) {
+                    deleteGroup(sync.getName());
+                }
+            }
+            default -> throw new IllegalArgumentException("this nameserver does not know that change; upgrade it");
+        }
+        return ClassicGroupGrant.getDefaultInstance();
     }
 
     GroupList listGroupsForBroker(ListRequest request) {

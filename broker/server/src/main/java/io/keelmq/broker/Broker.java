@@ -8,12 +8,16 @@ import io.keelmq.broker.core.archive.BucketPolicy;
 import io.keelmq.broker.core.group.LagMonitor;
 import io.keelmq.broker.core.log.LogThread;
 import io.keelmq.broker.core.retention.ShardLimits;
+import io.keelmq.broker.kafka.KafkaProtocol;
+import io.keelmq.broker.kafka.KafkaSettings;
+import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.network.ClientPort;
 import io.keelmq.broker.protocol.keel.ClientConnection;
 import io.keelmq.broker.protocol.keel.RequestDispatcher;
 import io.keelmq.broker.s3.S3ObjectStore;
 import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.auth.Authenticator;
+import io.keelmq.proto.config.Listeners;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.config.TlsSettings;
@@ -31,6 +35,8 @@ import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -43,6 +49,7 @@ import org.slf4j.LoggerFactory;
 public final class Broker implements AutoCloseable {
     public static final List<Setting<?>> SETTINGS = Stream.of(
                     MemberSettings.ALL,
+                    KafkaSettings.ALL,
                     List.<Setting<?>>of(StatusServer.LISTEN, BrokerCore.MAX_MESSAGE_SIZE),
                     AuthSettings.ALL,
                     TlsSettings.ALL,
@@ -75,11 +82,13 @@ public final class Broker implements AutoCloseable {
         S3ObjectStore.open(settings).map(this::keep).ifPresent(storeConfig::objectStore);
         storeChange.accept(storeConfig);
 
-        ClientPort clients = keep(new ClientPort(place.listen(), place.tls()));
+        ClientPort clients = keep(new ClientPort(place.tls()));
+        ClientPort.Listener keelPort = clients.bind(place.listen(), "listen");
+        Map<String, ClientPort.Listener> kafkaPorts = place.kafka().bind(clients);
         logThread = keep(new LogThread(this::fail));
         ReplicationPort replicationPort = new ReplicationPort(
                 logThread.loop(), place.replicationListen(), place.secret(), place.tls(), this::fail);
-        registration = place.registration(clients.port(), replicationPort.address());
+        registration = place.registration(keelPort.port(), kafkaPorts, replicationPort.address());
         status = keep(StatusServer.start(
                 settings, place.listen(), "broker", "shard", place.shard(), "broker", registration.name()));
 
@@ -114,10 +123,19 @@ public final class Broker implements AutoCloseable {
         core.archiver.start();
         RequestDispatcher requests =
                 new RequestDispatcher(registration.name(), core, access, meters::figures, metrics());
+        KafkaProtocol kafka = keep(new KafkaProtocol(
+                place.kafka(),
+                new Cluster(place.shard(), registration.name(), core, access, joining.nameservers(), joining.peers()),
+                authenticator,
+                metrics()));
+        joining.tell(kafka.groupListener());
+        clients.reportTo(metrics());
         status.readyWhen(() -> readiness(joining));
         joining.start()
-                .thenAccept(clusterId ->
-                        clients.accept(ClientConnection.protocol(clusterId, authenticator, requests), metrics()))
+                .thenAccept(clusterId -> {
+                    keelPort.accept(ClientConnection.protocol(clusterId, authenticator, requests));
+                    kafkaPorts.forEach((listener, port) -> port.accept(kafka.on(listener, clusterId)));
+                })
                 .runAfterBoth(joining.inRole(), () -> ready.complete(null));
     }
 
@@ -140,6 +158,11 @@ public final class Broker implements AutoCloseable {
     /** The address that clients are given. */
     public Address address() {
         return registration.address();
+    }
+
+    /** The address that Kafka's clients are given, if it serves them. */
+    public Optional<Address> kafkaAddress() {
+        return registration.kafkaListeners().find(Listeners.DEFAULT);
     }
 
     public Address httpAddress() {

@@ -1,6 +1,10 @@
 package io.keelmq.broker;
 
+import static java.util.Objects.requireNonNull;
+
 import io.keelmq.broker.cluster.Registration;
+import io.keelmq.broker.kafka.KafkaSettings;
+import io.keelmq.broker.network.ClientPort;
 import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.ConfigException;
 import io.keelmq.proto.config.Listeners;
@@ -16,6 +20,7 @@ import io.keelmq.replication.Replication;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** The settings that place a broker in its cluster: its names and its addresses. */
 final class MemberSettings {
@@ -65,6 +70,7 @@ final class MemberSettings {
     private final String shard;
     private final String name;
     private final Listeners listeners;
+    private final KafkaSettings kafka;
     private final ClusterSecret secret;
     private final Tls tls;
 
@@ -82,14 +88,20 @@ final class MemberSettings {
             throw new ConfigException("listen: " + listen() + " leaves no room for the two ports above it");
         }
         AuthSettings.checkExposure(settings, List.of(LISTEN, REPLICATION_LISTEN, StatusServer.LISTEN));
+        this.kafka = new KafkaSettings(settings);
         this.secret = AuthSettings.clusterSecret(settings);
         List<Address> reachedAt = new ArrayList<>(listeners.addresses());
+        reachedAt.addAll(kafka.advertised().addresses());
         reachedAt.add(advertisedToSlaves(replicationListen()));
         this.tls = TlsSettings.read(settings, reachedAt);
     }
 
     String shard() {
         return shard;
+    }
+
+    KafkaSettings kafka() {
+        return kafka;
     }
 
     ClusterSecret secret() {
@@ -108,12 +120,17 @@ final class MemberSettings {
         return settings.find(REPLICATION_LISTEN).orElseGet(() -> listen().neighbour(1));
     }
 
-    Registration registration(int boundPort, Address boundReplication) {
+    Registration registration(int boundPort, Map<String, ClientPort.Listener> boundKafka, Address boundReplication) {
         return new Registration(
                 settings.get(NAMESERVER),
                 shard,
                 name,
                 listeners.map((_, address) -> address.port() == 0 ? address.withPort(boundPort) : address),
+                kafka.advertised()
+                        .map((listener, address) -> address.port() == 0
+                                ? address.withPort(
+                                        requireNonNull(boundKafka.get(listener)).port())
+                                : address),
                 advertisedToSlaves(boundReplication),
                 settings.get(READ_ONLY),
                 settings.find(MIN_IN_SYNC).orElse(Replication.DEFAULT_MIN_IN_SYNC),

@@ -103,6 +103,11 @@ final class DerivedState {
                 index.addBatch(records, at, record.length(), position + (at - records.position()));
                 segments.addBatch(appendTime);
                 holes.onBatch(BatchRecord.queueId(records, at));
+                if ((BatchRecord.producerId(records, at) >= 0 || BatchRecord.hasNewerCodec(records, at))
+                        && formatLevel > Entry.FIRST_FORMAT_LEVEL
+                        && isComplete()) {
+                    broker.applyBatch(records, at, appendTime);
+                }
                 openCheckpoint = NONE;
             } else {
                 applyControl(records, at);

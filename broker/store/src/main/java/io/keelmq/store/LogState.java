@@ -13,6 +13,9 @@ public interface LogState {
      */
     boolean apply(int type, ByteBuffer payload, long entryPosition, long appendTime);
 
+    /** Hears of a stamped batch that names a Kafka producer or has a codec of format level 2. It is valid only during the call. */
+    default void applyBatch(ByteBuffer records, int at, long appendTime) {}
+
     void topicDeleted(int topicId);
 
     void clear();

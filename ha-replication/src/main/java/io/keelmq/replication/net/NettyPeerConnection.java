@@ -21,7 +21,6 @@ import io.keelmq.proto.wire.Handshake;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.Transport;
 import io.keelmq.replication.PeerConnection;
-import io.keelmq.replication.Replication;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
@@ -47,7 +46,7 @@ import org.slf4j.event.Level;
 final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> implements PeerConnection {
     private static final Logger LOG = LoggerFactory.getLogger(NettyPeerConnection.class);
 
-    private final Replication replication;
+    private final Listener listener;
     private final String clusterId;
     private final ClusterSecret secret;
     private final Tls tls;
@@ -70,15 +69,15 @@ final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> imple
     private boolean closed;
 
     NettyPeerConnection(
-            Replication replication, String clusterId, ClusterSecret secret, Tls tls, Consumer<Throwable> onFatal) {
-        this.replication = replication;
+            Listener listener, String clusterId, ClusterSecret secret, Tls tls, Consumer<Throwable> onFatal) {
+        this.listener = listener;
         this.clusterId = clusterId;
         this.secret = secret;
         this.tls = tls;
         this.onFatal = onFatal;
     }
 
-    /** A slave sends only small headers, so the handshake's limits stay for good. */
+    /** A slave sends only small headers, so the handshake's limits stay for all but another shard's master. */
     void accept(Channel accepted, ConnectionLimit limit) {
         limit.enter(accepted);
         strangerTo = limit;
@@ -139,7 +138,8 @@ final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> imple
 
     @Override
     public void send(ReplicationMessage message) {
-        if (opening == null && (message.hasFollow() || message.hasFetch() || message.hasFetchPages())) {
+        if (opening == null
+                && (message.hasFollow() || message.hasFetch() || message.hasFetchPages() || message.hasCall())) {
             opening = message.toBuilder().setHello(Handshake.hello(clusterId)).build();
         } else if (channel != null && !closed) {
             channel.writeAndFlush(Frames.encode(channel.alloc(), message));
@@ -177,6 +177,9 @@ final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> imple
             }
             strangerTo.admit(context.channel(), FairShare.UNRESTRICTED);
             strangerTo = null;
+            if (message.hasCall()) {
+                context.pipeline().get(FrameDecoder.class).allow(0);
+            }
         } else if (login != null && message.hasRefusal()) {
             // Anyone could have sent it, and the state machine would stop this broker for some refusals.
             lose(message.getRefusal().getMessage());
@@ -186,7 +189,7 @@ final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> imple
             return;
         }
         try {
-            replication.onMessage(this, message, frame.body().nioBuffer());
+            listener.onMessage(this, message, frame.body().nioBuffer());
         } catch (RuntimeException | Error e) {
             // The state machine refuses a peer's mistakes by itself, so this is a fault of our own.
             close();
@@ -264,7 +267,7 @@ final class NettyPeerConnection extends SimpleChannelInboundHandler<Frame> imple
         if (!closed) {
             close();
             try {
-                replication.onClosed(this, reason);
+                listener.onClosed(this, reason);
             } catch (RuntimeException | Error e) {
                 onFatal.accept(e);
             }

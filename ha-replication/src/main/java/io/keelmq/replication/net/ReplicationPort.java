@@ -1,5 +1,6 @@
 package io.keelmq.replication.net;
 
+import io.keelmq.proto.replication.ReplicationMessage;
 import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
@@ -13,6 +14,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -21,12 +23,26 @@ import org.jspecify.annotations.Nullable;
 
 /** A broker's replication sockets: the port that its slaves connect to, and its own connection to a master. */
 public final class ReplicationPort implements PeerConnection.Dialer, AutoCloseable {
-    private static final int MAX_SLAVES = 64;
+    /** Room for a shard's slaves, and for the master of every other shard. */
+    private static final int MAX_PEERS = 64 + 256;
+
     private static final int MAX_STRANGERS = 256;
 
-    private record Running(Replication replication, String clusterId, Future<?> ticks) {}
+    private record Running(Replication replication, PeerConnection.Listener calls, String clusterId, Future<?> ticks)
+            implements PeerConnection.Listener {
+        @Override
+        public void onMessage(PeerConnection link, ReplicationMessage message, ByteBuffer body) {
+            (message.hasCall() || message.hasAnswer() ? calls : replication).onMessage(link, message, body);
+        }
 
-    private final ConnectionLimit limit = new ConnectionLimit(MAX_SLAVES, MAX_STRANGERS);
+        @Override
+        public void onClosed(PeerConnection link, String reason) {
+            calls.onClosed(link, reason);
+            replication.onClosed(link, reason);
+        }
+    }
+
+    private final ConnectionLimit limit = new ConnectionLimit(MAX_PEERS, MAX_STRANGERS);
     private final EventLoop logThread;
     private final ClusterSecret secret;
     private final Tls tls;
@@ -63,11 +79,14 @@ public final class ReplicationPort implements PeerConnection.Dialer, AutoCloseab
         return address;
     }
 
-    /** Starts to pass frames and ticks to the state machine. Call it before giving that a shard state. */
-    public void start(Replication replication, String clusterId) {
+    /** Starts to pass frames and ticks to the state machine. Call it before giving that a shard state.
+     *
+     * @param calls takes the calls between the masters of different shards, and their answers
+     */
+    public void start(Replication replication, PeerConnection.Listener calls, String clusterId) {
         Future<?> ticks = logThread.scheduleWithFixedDelay(
                 () -> tick(replication), 0, Replication.TICK_MILLIS, TimeUnit.MILLISECONDS);
-        running = new Running(replication, clusterId, ticks);
+        running = new Running(replication, calls, clusterId, ticks);
     }
 
     private void tick(Replication replication) {
@@ -81,8 +100,7 @@ public final class ReplicationPort implements PeerConnection.Dialer, AutoCloseab
     @SuppressWarnings("FutureReturnValueIgnored")
     private void accept(Channel channel) {
         if (running instanceof Running current) {
-            new NettyPeerConnection(current.replication(), current.clusterId(), secret, tls, onFatal)
-                    .accept(channel, limit);
+            new NettyPeerConnection(current, current.clusterId(), secret, tls, onFatal).accept(channel, limit);
         } else {
             channel.close();
         }
@@ -91,8 +109,7 @@ public final class ReplicationPort implements PeerConnection.Dialer, AutoCloseab
     @Override
     public PeerConnection dial(String masterAddress) {
         Running current = Objects.requireNonNull(running, "start comes before the first shard state");
-        NettyPeerConnection link =
-                new NettyPeerConnection(current.replication(), current.clusterId(), secret, tls, onFatal);
+        NettyPeerConnection link = new NettyPeerConnection(current, current.clusterId(), secret, tls, onFatal);
         link.connect(logThread, masterAddress);
         return link;
     }

@@ -87,19 +87,19 @@ final class UserChanges {
     private static Rule checked(Rule rule) {
         Action action = rule.getAction();
         boolean meaningful = switch (rule.getResource()) {
-            case TOPIC -> action == Action.PRODUCE || action == Action.CONSUME || action == Action.ADMINISTER;
-            case GROUP -> action == Action.CONSUME || action == Action.ADMINISTER;
+            case TOPIC -> action != Action.NO_ACTION && action != Action.UNRECOGNIZED;
+            case GROUP -> action == Action.CONSUME || action == Action.ADMINISTER || action == Action.DESCRIBE;
             case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
             case NO_RESOURCE, UNRECOGNIZED -> false;
         };
         if (!meaningful) {
             throw new IllegalArgumentException(
-                    "there is no such permission; topics take produce, consume and administer, groups the last two, and the cluster administer");
+                    "there is no such permission; topics take produce, create, consume, describe and administer, groups the last three, and the cluster administer");
         }
         if (rule.getExact() || !Set.of("", ".", "..").contains(rule.getPrefix())) {
             var _ = rule.getResource() == Resource.TOPIC
                     ? Names.topic(rule.getPrefix())
-                    : Names.group(rule.getPrefix());
+                    : Names.anyGroup(rule.getPrefix());
         }
         return rule;
     }

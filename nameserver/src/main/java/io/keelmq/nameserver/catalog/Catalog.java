@@ -41,6 +41,13 @@ public final class Catalog {
     private static final int MAX_TOPIC_BYTES = 128 * 1024;
 
     private static final int HEAP_BYTES_PER_TOPIC = 400;
+    private static final int MAX_SPEC_BYTES = 8 * 1024;
+
+    /** Kafka's limit on a topic's size, which is for each of its queues. */
+    private static final String BYTES_PER_QUEUE = "retention.bytes";
+
+    /** The settings of Kafka's clients that a retention takes the place of. */
+    private static final Set<String> RETENTION_SETTINGS = Set.of("cleanup.policy", "retention.ms", BYTES_PER_QUEUE);
 
     private final HeapBudget heap;
     private final TopicBuckets buckets;
@@ -212,7 +219,7 @@ public final class Catalog {
                             + " is compacted, so it cannot be expanded: its keys would move, and keep their old values; create another topic");
         }
         checkShards(shards);
-        Topic expanded = topic.toBuilder()
+        Topic expanded = withRetention(topic.toBuilder(), retentionFor(topic, spec.getQueues()))
                 .setQueues(spec.getQueues())
                 .addEarlierQueueCounts(topic.getQueues())
                 .addAllPlacements(loads.copy().place(topic.getQueues(), spec.getQueues(), shards, version() + 1))
@@ -228,7 +235,33 @@ public final class Catalog {
         return expanded;
     }
 
+    private static TopicRetention retentionFor(Topic topic, int queues) {
+        TopicRetention before = topic.getRetention();
+        return topic.containsSettings(BYTES_PER_QUEUE)
+                ? before.toBuilder()
+                        .setMaxBytes((long) ((double) before.getMaxBytes() / topic.getQueues() * queues))
+                        .build()
+                : before;
+    }
+
     public Topic setRetention(String name, TopicRetention retention) {
+        Map<String, String> settings = new HashMap<>(require(name).getTopic().getSettingsMap());
+        settings.keySet().removeAll(RETENTION_SETTINGS);
+        return change(name, retention, settings);
+    }
+
+    /** Replaces the retention and the settings, which the caller has worked out from one version of the topic. */
+    public void configure(TopicSpec spec, long seenVersion) {
+        checkSize(spec);
+        if (TopicVersion.of(require(spec.getName()).getTopic()) != seenVersion) {
+            throw ProblemException.retriable(
+                    ProblemCode.CATALOG_BEHIND,
+                    "topic " + Names.quote(spec.getName()) + " has just been changed; try again");
+        }
+        change(spec.getName(), spec.getRetention(), spec.getSettingsMap());
+    }
+
+    private Topic change(String name, TopicRetention retention, Map<String, String> settings) {
         TopicRecord record = require(name);
         Topic topic = record.getTopic();
         checkRetention(name, retention);
@@ -238,8 +271,11 @@ public final class Catalog {
                             + " has been expanded, so it cannot be compacted: a key may have values in several queues; create another topic");
         }
         Topic changed = withRetention(topic.toBuilder(), retention)
+                .clearSettings()
+                .putAllSettings(settings)
                 .setVersion(version() + 1)
                 .build();
+        heap.require(record.getCreator(), Math.max(0, heapBytes(changed) - heapBytes(topic)));
         store(List.of(record.toBuilder().setTopic(changed).build()), head.getHighestTopicId());
         return changed;
     }
@@ -270,6 +306,7 @@ public final class Catalog {
                             .setId(head.getHighestTopicId() + records.size() + 1)
                             .setName(spec.getName())
                             .setQueues(spec.getQueues())
+                            .putAllSettings(spec.getSettingsMap())
                             .addAllPlacements(planned.place(0, spec.getQueues(), shards, version() + 1)))
                     .build());
         }
@@ -349,10 +386,18 @@ public final class Catalog {
                 throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " is named twice");
             }
             checkRetention(spec.getName(), spec.getRetention());
+            checkSize(spec);
             if (spec.getQueues() < 1 || spec.getQueues() > Limits.MAX_QUEUES_PER_TOPIC) {
                 throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " cannot have "
                         + spec.getQueues() + " queues; give it 1 to " + Limits.MAX_QUEUES_PER_TOPIC);
             }
+        }
+    }
+
+    private static void checkSize(TopicSpec spec) {
+        if (spec.getSerializedSize() > MAX_SPEC_BYTES) {
+            throw new IllegalArgumentException("the settings of topic " + Names.quote(spec.getName())
+                    + " take more than " + MAX_SPEC_BYTES + " bytes");
         }
     }
 

@@ -12,6 +12,7 @@ import io.keelmq.proto.group.DropSubscriptionRequest;
 import io.keelmq.proto.group.Join;
 import io.keelmq.proto.group.MemberUpdate;
 import io.keelmq.proto.group.QueueRange;
+import io.keelmq.proto.shard.ClassicGroupSync;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.RedriveTopic;
@@ -45,6 +46,11 @@ final class Group {
     private final Queue<Revocation> revocations = new ArrayDeque<>();
     private GroupRecord stored;
     private List<String> tags;
+
+    /** The last word from its coordinator, while Kafka's clients have it. */
+    private ClassicGroupSync report = ClassicGroupSync.getDefaultInstance();
+
+    private long reportedAtMillis;
 
     /** In whose share of the heap it counts: the first user to join, other than an administrator. */
     private String payer;
@@ -80,7 +86,57 @@ final class Group {
     }
 
     GroupDescription description() {
-        return new GroupDescription(stored, roster, starts, ownership);
+        return new GroupDescription(stored, roster, starts, ownership, report);
+    }
+
+    boolean isClassic() {
+        return stored.getClassic();
+    }
+
+    long classicToken() {
+        return stored.getClassicToken();
+    }
+
+    void becomeClassic(long token, String claimer) {
+        context.heap().require(payer.isEmpty() ? claimer : payer, HEAP_BYTES_PER_GROUP);
+        payer = payer.isEmpty() ? claimer : payer;
+        report = ClassicGroupSync.getDefaultInstance();
+        save(stored.toBuilder().setClassic(true).setClassicToken(token).clearClassicMembers());
+    }
+
+    void becomeNative() {
+        report = ClassicGroupSync.getDefaultInstance();
+        save(stored.toBuilder().clearClassic().clearClassicMembers());
+    }
+
+    void onClassicReport(ClassicGroupSync next) {
+        context.heap()
+                .require(
+                        payer,
+                        2L
+                                * HeapBudget.BYTES_PER_WIRE_BYTE
+                                * Math.max(0, next.getSerializedSize() - report.getSerializedSize()));
+        report = next;
+        reportedAtMillis = now();
+        Set<String> topics = Set.copyOf(next.getTopicsList());
+        starts.everything(name()).topics().stream()
+                .filter(topic -> !topics.contains(topic))
+                .forEach(topic -> starts.drop(topic, false));
+        starts.subscribe(
+                new Subscription(name(), topics, Set.of(), List.of()),
+                StartPoint.getDefaultInstance(),
+                context.catalog().version());
+        boolean used = next.getActivity() != stored.getClassicActivity()
+                || next.getMembersCount() != stored.getClassicMembers();
+        save(stored.toBuilder()
+                .setClassicMembers(next.getMembersCount())
+                .setClassicActivity(next.getActivity())
+                .setGeneration(stored.getGeneration() + (used ? 1 : 0)));
+        countHeap();
+    }
+
+    boolean hasDeclinedWithin(long millis) {
+        return report.getDeclines() && now() - reportedAtMillis < millis;
     }
 
     /** Admits a member, or gives a known one a new stream. It takes part once it has reported. */
@@ -145,6 +201,7 @@ final class Group {
     /** Brings its payer's share of the heap up to date. {@link Ownership} counts the queues. */
     void countHeap() {
         long wireBytes = stored.getSerializedSize()
+                + report.getSerializedSize()
                 + roster.all().stream().mapToLong(member -> member.joinBytes).sum();
         heap.set(HEAP_BYTES_PER_GROUP
                 + (long) HEAP_BYTES_PER_MEMBER * roster.all().size()
@@ -316,8 +373,11 @@ final class Group {
     }
 
     private void save() {
-        GroupRecord.Builder next = stored.toBuilder()
-                .setCreator(payer)
+        save(stored.toBuilder());
+    }
+
+    private void save(GroupRecord.Builder next) {
+        next.setCreator(payer)
                 .clearTags()
                 .addAllTags(tags)
                 .clearSubscriptions()

@@ -6,13 +6,16 @@ import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.group.GroupMember;
 import io.keelmq.proto.group.GroupPage;
 import io.keelmq.proto.group.GroupSummary;
+import io.keelmq.proto.group.QueueRange;
+import io.keelmq.proto.shard.ClassicGroupSync;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** A group as operators see it: every queue it has ever subscribed to, whether or not anyone holds it now. */
-record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, Ownership ownership) {
+record GroupDescription(
+        GroupRecord stored, Roster roster, StartPoints starts, Ownership ownership, ClassicGroupSync report) {
     /** All members share the first page. */
     private static final int MAX_STUCK_QUEUES = 1_000;
 
@@ -21,7 +24,8 @@ record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, O
         return GroupSummary.newBuilder()
                 .setName(stored.getName())
                 .setId(stored.getId())
-                .setMembers(roster.all().size())
+                .setMembers(roster.all().size() + stored.getClassicMembers())
+                .setClassic(stored.getClassic())
                 .addAllTopics(everything.topics())
                 .addAllPrefixes(everything.prefixes())
                 .addAllTags(stored.getTagsList())
@@ -49,7 +53,7 @@ record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, O
     }
 
     private GroupPage firstPage() {
-        GroupPage.Builder page = GroupPage.newBuilder().setGroup(summary());
+        GroupPage.Builder page = GroupPage.newBuilder().setGroup(summary()).addAllMembers(report.getMembersList());
         int stuckEach = MAX_STUCK_QUEUES / Math.max(1, roster.all().size());
         for (Member member : roster.all()) {
             page.addMembers(GroupMember.newBuilder()
@@ -61,7 +65,29 @@ record GroupDescription(GroupRecord stored, Roster roster, StartPoints starts, O
         return page.build();
     }
 
+    /** The coordinator reports a topic's ranges in order, and none twice. */
+    private void addClassicQueues(Topic topic, RangeList ranges) {
+        TopicQueues table = new TopicQueues(topic, StartPoints.TopicStart.EARLIEST);
+        int next = 0;
+        for (QueueRange range : report.getRangesList()) {
+            if (range.getTopicId() == topic.getId()) {
+                if (range.getFirstQueue() > next) {
+                    ranges.add(table, next, range.getFirstQueue() - next, 0, "");
+                }
+                ranges.add(table, range.getFirstQueue(), range.getCount(), 0, range.getMemberId());
+                next = range.getFirstQueue() + range.getCount();
+            }
+        }
+        if (next < topic.getQueues()) {
+            ranges.add(table, next, topic.getQueues() - next, 0, "");
+        }
+    }
+
     private void addQueues(Topic topic, RangeList ranges) {
+        if (stored.getClassic()) {
+            addClassicQueues(topic, ranges);
+            return;
+        }
         TopicQueues tracked = ownership.find(topic.getId());
         TopicQueues table = tracked != null ? tracked : new TopicQueues(topic, starts.of(topic));
         for (int queue = 0; queue < table.size(); queue++) {

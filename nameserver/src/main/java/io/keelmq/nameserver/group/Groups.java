@@ -24,6 +24,7 @@ import io.keelmq.proto.group.GroupToken;
 import io.keelmq.proto.group.Join;
 import io.keelmq.proto.group.MemberMessage;
 import io.keelmq.proto.group.MemberUpdate;
+import io.keelmq.proto.shard.ClassicGroupSync;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.RedriveTopic;
@@ -41,6 +42,7 @@ import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Every consumer group. One without members is only its record: it has no tables and gets no ticks. */
 public final class Groups {
@@ -68,6 +70,7 @@ public final class Groups {
     private final Context context;
     private final AccessFeed access;
     private final JoinGate gate;
+    private final ClassicGroups classic;
     private final NavigableMap<String, Group> groups = new TreeMap<>();
     private final Set<Group> withMembers = new LinkedHashSet<>();
 
@@ -78,12 +81,18 @@ public final class Groups {
             Duration releaseTimeout,
             HeapBudget heap,
             AccessFeed access,
-            JoinGate gate) {
+            JoinGate gate,
+            Consumer<ClassicGroupSync> askToRelease) {
         this.gate = gate;
         this.access = access;
         context = new Context(new GroupZnodes(store), catalog, new Tokens(store.term()), clock, releaseTimeout, heap);
+        classic = new ClassicGroups(this, context, gate, askToRelease);
         access.groupIdsUsedUpTo(context.znodes().nextId() - 1);
         context.znodes().load().forEach(record -> remember(new Group(record, context)));
+    }
+
+    public ClassicGroups classic() {
+        return classic;
     }
 
     public Conversation<MemberMessage> open(Caller caller, Outbox<MemberUpdate> outbox) {
@@ -124,6 +133,7 @@ public final class Groups {
 
     public DroppedTopics drop(DropSubscriptionRequest request) {
         Group group = require(request.getGroup());
+        classic.requireNative(group);
         return DroppedTopics.newBuilder()
                 .setGroupId(group.id())
                 .addAllTopicIds(group.drop(request))
@@ -145,6 +155,7 @@ public final class Groups {
 
     public GroupToken fence(String name) {
         Group group = require(name);
+        classic.requireNative(group);
         if (!group.members().isEmpty()) {
             throw ProblemException.permanent(
                     ProblemCode.GROUP_ACTIVE,
@@ -261,12 +272,18 @@ public final class Groups {
                     .build();
             group = new Group(founding, context);
         }
+        classic.requireNative(group);
         Member member = group.join(join, payer, subscription, sessionTimeoutMillis, outbox);
         remember(group);
         return new Seat(group, member);
     }
 
-    private void remember(Group group) {
+    @Nullable
+    Group find(String name) {
+        return groups.get(name);
+    }
+
+    void remember(Group group) {
         groups.put(group.name(), group);
         group.countHeap();
         access.groupExists(group.id(), group.name());

@@ -13,11 +13,13 @@ import io.keelmq.proto.shard.BrokerMessage;
 import io.keelmq.proto.shard.BrokerUpdate;
 import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.Register;
+import io.keelmq.proto.shard.ShardView;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One broker's stream: checks its registration, passes its messages to its shard, and feeds it the shard's topics. */
@@ -29,6 +31,8 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     private final Catalog catalog;
     private final AccessFeed accessFeed;
     private final Shards.Restores restores;
+    private final ShardDirectory directory;
+    private final Consumer<ShardView> views = this::sendView;
     private final Outbox<BrokerUpdate> outbox;
     private @Nullable Shard shard;
     private @Nullable CatalogCursor topics;
@@ -36,18 +40,15 @@ final class BrokerStream implements Conversation<BrokerMessage> {
     private long versionSent = -1;
     private Member member = Member.getDefaultInstance();
     private boolean knowsForgottenIds;
+    private boolean wantsDirectory;
     private boolean toldMasterLost;
 
-    BrokerStream(
-            Shards shards,
-            Catalog catalog,
-            AccessFeed accessFeed,
-            Shards.Restores restores,
-            Outbox<BrokerUpdate> outbox) {
-        this.restores = restores;
+    BrokerStream(Shards shards, Shards.Context context, Outbox<BrokerUpdate> outbox) {
+        this.restores = context.restores();
         this.shards = shards;
-        this.catalog = catalog;
-        this.accessFeed = accessFeed;
+        this.catalog = context.catalog();
+        this.accessFeed = context.access();
+        this.directory = context.directory();
         this.outbox = outbox;
     }
 
@@ -86,7 +87,9 @@ final class BrokerStream implements Conversation<BrokerMessage> {
             while (shard != null && topics != null && versionSent != catalog.version() && outbox.hasRoom()) {
                 CatalogPage.Builder page = CatalogPage.newBuilder();
                 topics.advance(page, new PageBudget());
-                keepOnlyIdsOfOtherShards(page, shard.name());
+                if (!wantsDirectory) {
+                    keepOnlyIdsOfOtherShards(page, shard.name());
+                }
                 if (topics.isCurrent()) {
                     catalog.stamp(page);
                     markForgotten(page, restores.forgottenTopicIds(member.getDiskId()));
@@ -101,6 +104,7 @@ final class BrokerStream implements Conversation<BrokerMessage> {
 
     @Override
     public void closed() {
+        directory.unfollow(views);
         if (access != null) {
             access.close();
         }
@@ -111,6 +115,10 @@ final class BrokerStream implements Conversation<BrokerMessage> {
 
     void send(BrokerUpdate.Builder update) {
         outbox.send(update.build());
+    }
+
+    private void sendView(ShardView view) {
+        send(BrokerUpdate.newBuilder().setView(view));
     }
 
     void tellMasterLost(boolean lost) {
@@ -137,6 +145,10 @@ final class BrokerStream implements Conversation<BrokerMessage> {
         restores.compare(request.getCounters());
         knowsForgottenIds = request.getLog().getFormatLevel() >= 2;
         shard = shards.attach(request, this);
+        wantsDirectory = request.getWantsDirectory();
+        if (wantsDirectory) {
+            directory.follow(views);
+        }
         access = accessFeed.follow(this::resume);
         topics = catalog.followAll();
         resume();

@@ -186,6 +186,9 @@ final class Shard {
         }
         streams.values().forEach(stream -> stream.tellMasterLost(stored.hasMaster() && !hasMaster()));
         context.routes().accept(listener -> route(listener, false));
+        if (stored.getVersion() > 0) {
+            context.directory().publish(stored, election);
+        }
         handovers.removeIf(handover -> handover.conclude(describe(handover.listener()), now()));
     }
 
@@ -219,9 +222,14 @@ final class Shard {
     }
 
     private void order(HandoverOrder order) {
-        BrokerStream master = streams.get(stored.getMaster().getName());
-        if (master != null && order.getEpoch() == stored.getEpoch()) {
-            master.send(BrokerUpdate.newBuilder().setHandover(order));
+        if (order.getEpoch() == stored.getEpoch()) {
+            tellMaster(BrokerUpdate.newBuilder().setHandover(order));
+        }
+    }
+
+    void tellMaster(BrokerUpdate.Builder update) {
+        if (streams.get(stored.getMaster().getName()) instanceof BrokerStream master) {
+            master.send(update);
         }
     }
 

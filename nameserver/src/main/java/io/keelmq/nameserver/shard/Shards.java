@@ -13,6 +13,7 @@ import io.keelmq.proto.control.ElectionRequest;
 import io.keelmq.proto.control.ShardRoute;
 import io.keelmq.proto.shard.BrokerMessage;
 import io.keelmq.proto.shard.BrokerUpdate;
+import io.keelmq.proto.shard.ClassicGroupSync;
 import io.keelmq.proto.shard.Counters;
 import io.keelmq.proto.shard.Member;
 import io.keelmq.proto.shard.NamesPage;
@@ -20,6 +21,7 @@ import io.keelmq.proto.shard.Register;
 import io.keelmq.proto.shard.ShardState;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.Slots;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,6 +43,7 @@ public final class Shards {
             Consumer<Function<String, ShardRoute>> routes,
             Runnable onElection,
             AccessFeed access,
+            ShardDirectory directory,
             Restores restores) {}
 
     /** What brokers tell, and are told, of a ZooKeeper that is behind their logs. */
@@ -78,7 +81,7 @@ public final class Shards {
     }
 
     public Conversation<BrokerMessage> open(Outbox<BrokerUpdate> outbox) {
-        return new BrokerStream(this, context.catalog(), context.access(), context.restores(), outbox);
+        return new BrokerStream(this, context, outbox);
     }
 
     /** Those with a master, so that no new topic begins life unusable; if none has one, all that could. */
@@ -102,6 +105,12 @@ public final class Shards {
 
     public ShardRoute forget(ElectionRequest request, String listener) {
         return require(request.getShard()).forget(Names.broker(request.getBroker()), listener);
+    }
+
+    /** Asks a group's coordinator to give it back. The request may be lost. */
+    public void askToRelease(ClassicGroupSync group) {
+        require(context.directory().find(Slots.of(group.getName())).getName())
+                .tellMaster(BrokerUpdate.newBuilder().setReleaseGroup(group));
     }
 
     /** ZooKeeper may have been restored. */

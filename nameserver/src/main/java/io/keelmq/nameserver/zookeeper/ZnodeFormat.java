@@ -19,7 +19,7 @@ final class ZnodeFormat {
     private static final short MAGIC = 'K' << 8 | 'Q';
     private static final byte FIRST_VERSION = 1;
 
-    /** Of users and split groups. Release 1 would take a rule for one name as a prefix, and miss the group's parts. */
+    /** Of users, split groups and Kafka's groups. Release 1 would take a rule for one name as a prefix, miss a group's parts, and let the SDK join Kafka's clients. */
     private static final byte VERSION = 2;
 
     private static final int HEADER_BYTES = 3;
@@ -30,7 +30,9 @@ final class ZnodeFormat {
         return ByteBuffer.allocate(HEADER_BYTES + record.getSerializedSize())
                 .putShort(MAGIC)
                 .put(
-                        record instanceof User || (record instanceof GroupRecord group && group.getSplit())
+                        record instanceof User
+                                        || (record instanceof GroupRecord group
+                                                && (group.getSplit() || group.getClassic()))
                                 ? VERSION
                                 : FIRST_VERSION)
                 .put(record.toByteArray())

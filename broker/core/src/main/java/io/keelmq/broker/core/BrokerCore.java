@@ -5,6 +5,7 @@ import io.keelmq.broker.core.archive.Archiver;
 import io.keelmq.broker.core.archive.BucketPolicy;
 import io.keelmq.broker.core.fetch.FetchService;
 import io.keelmq.broker.core.fetch.cold.ColdSource;
+import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.GroupActivity;
 import io.keelmq.broker.core.group.GroupCoordinator;
 import io.keelmq.broker.core.group.GroupOffsets;
@@ -20,10 +21,14 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.names.LoggedNames;
 import io.keelmq.broker.core.produce.ExpansionFences;
 import io.keelmq.broker.core.produce.FenceService;
+import io.keelmq.broker.core.produce.NewerCodecs;
 import io.keelmq.broker.core.produce.PlainHeaders;
 import io.keelmq.broker.core.produce.ProduceService;
 import io.keelmq.broker.core.produce.ProducerSequences;
+import io.keelmq.broker.core.produce.QueueSendService;
+import io.keelmq.broker.core.produce.QueueSequences;
 import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.broker.core.retention.RecordDeletion;
 import io.keelmq.broker.core.retention.RetentionClock;
 import io.keelmq.broker.core.retention.RetentionService;
 import io.keelmq.broker.core.retention.ShardLimits;
@@ -61,7 +66,7 @@ public final class BrokerCore implements AutoCloseable {
             "read.refill-rate",
             "256MiB",
             "The bytes a second that a master reads from beyond its hot window for slaves; 0 sets no limit.");
-    private static final Setting<Duration> STALL_TIMEOUT = Setting.duration(
+    public static final Setting<Duration> STALL_TIMEOUT = Setting.duration(
                     "read.stall-timeout",
                     "30s",
                     "How long a consumer may leave a delivery untaken before it is disconnected.")
@@ -87,8 +92,11 @@ public final class BrokerCore implements AutoCloseable {
         public final LoggedNames names = new LoggedNames();
         public final RetentionClock clock = new RetentionClock();
         public final GroupActivity activity = new GroupActivity();
-        public final StateMachines all =
-                new StateMachines(producers, groups, fences, plainHeaders, names, clock, activity);
+        public final QueueSequences sequences = new QueueSequences();
+        public final NewerCodecs codecs = new NewerCodecs();
+        public final ClassicGroups classicGroups = new ClassicGroups();
+        public final StateMachines all = new StateMachines(
+                producers, groups, fences, plainHeaders, names, clock, activity, sequences, codecs, classicGroups);
     }
 
     public final Catalog catalog = new Catalog();
@@ -100,11 +108,13 @@ public final class BrokerCore implements AutoCloseable {
     public final LogReader reader;
     public final Maintenance maintenance;
     public final ProduceService produce;
+    public final QueueSendService queueSends;
     public final FenceService fences;
     public final FetchService fetch;
     public final OffsetLookup lookup;
     public final GroupCoordinator groups;
     public final RetentionService retention;
+    public final RecordDeletion deletion;
     public final Archiver archiver;
     private final ColdPool pool;
     private final ColdPool bucketPool = new ColdPool("keelmq-bucket", BUCKET_THREADS);
@@ -141,6 +151,8 @@ public final class BrokerCore implements AutoCloseable {
         fences = new FenceService(opened, writer, machines.fences, machines.plainHeaders, catalog, lookup);
         produce = new ProduceService(
                 opened, writer, reader, machines.producers, fences, catalog, maxMessageBytes, metrics);
+        queueSends = new QueueSendService(opened, writer, replica, machines.sequences, fences, catalog, produce);
+        deletion = new RecordDeletion(opened, writer);
         groups = new GroupCoordinator(
                 opened, writer, machines.groups, machines.activity, new OverdueMessages(), catalog, replica, lookup);
         retention =

@@ -4,6 +4,7 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.Catalog.TopicInfo;
 import io.keelmq.broker.core.metadata.IdRanges;
 import io.keelmq.broker.core.metadata.TopicLimits;
+import io.keelmq.broker.directory.Directory;
 import io.keelmq.proto.base.CatalogPage;
 import io.keelmq.proto.base.IdRange;
 import io.keelmq.proto.base.Placement;
@@ -30,13 +31,16 @@ final class CatalogFeed {
 
     private final String shard;
     private final Catalog catalog;
+    private final Directory directory;
     private final Listener names;
     private final Map<Integer, TopicInfo> changed = new HashMap<>();
     private final Set<Integer> deleted = new HashSet<>();
     private final List<Topic> here = new ArrayList<>();
+    private final List<Topic> described = new ArrayList<>();
     private boolean listing;
 
-    CatalogFeed(String shard, Catalog catalog, Listener names) {
+    CatalogFeed(String shard, Catalog catalog, Directory directory, Listener names) {
+        this.directory = directory;
         this.names = names;
         this.shard = shard;
         this.catalog = catalog;
@@ -47,24 +51,29 @@ final class CatalogFeed {
         changed.clear();
         deleted.clear();
         here.clear();
+        described.clear();
         listing = true;
         names.onListingBegun();
     }
 
     void apply(CatalogPage page) {
         for (Topic topic : page.getTopicsList()) {
-            String name = topic.getName().isEmpty() ? null : topic.getName();
+            int[] ranges = rangesHere(topic);
+            String name = ranges.length == 0 ? null : topic.getName();
             if (name != null) {
                 here.add(topic);
+            }
+            if (!topic.getName().isEmpty()) {
+                described.add(topic);
             }
             changed.put(
                     topic.getId(),
                     new TopicInfo(
                             topic.getId(),
                             name,
-                            rangesHere(topic),
+                            ranges,
                             topic.getEarlierQueueCountsCount(),
-                            limitsHere(topic)));
+                            name == null ? TopicLimits.NONE : limitsHere(topic)));
         }
         deleted.addAll(page.getDeletedTopicIdsList());
         if (!page.hasVersion()) {
@@ -86,6 +95,8 @@ final class CatalogFeed {
         names.onCatalog(List.copyOf(here), Set.copyOf(deleted), !forgotten.isEmpty());
         catalog.update(changed.values(), deleted, page.getVersion(), page.getHighestTopicId());
         catalog.setForgotten(forgotten);
+        directory.update(described, deleted, page.getVersion());
+        described.clear();
         here.clear();
         changed.clear();
         deleted.clear();

@@ -2,6 +2,7 @@ package io.keelmq.broker.cluster;
 
 import io.grpc.ClientInterceptors;
 import io.grpc.ManagedChannel;
+import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
@@ -28,7 +29,9 @@ import io.netty.channel.EventLoopGroup;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -45,6 +48,8 @@ final class NameserverLink implements AutoCloseable {
     private static final int TICK_MILLIS = 50;
     private static final int MAX_SILENCE_MILLIS = 2_000;
     private static final int MAX_RETRY_MILLIS = 250;
+    private static final int CALL_SECONDS = 5;
+    private static final int MAX_CALLS = 256;
 
     /** Called on the link's thread. */
     interface Owner {
@@ -74,6 +79,7 @@ final class NameserverLink implements AutoCloseable {
     private @Nullable Attachment attachment;
 
     private int failuresInARow;
+    private int openCalls;
     private int retryInMillis;
     private boolean everRegistered;
     private boolean warnedOfAnotherCluster;
@@ -110,6 +116,31 @@ final class NameserverLink implements AutoCloseable {
             }
         });
         return page;
+    }
+
+    /** From any thread. Clients cause these calls, so only so many may wait, and none for long. */
+    <T> CompletableFuture<T> call(BiConsumer<BrokerServiceGrpc.BrokerServiceStub, StreamObserver<T>> call) {
+        CompletableFuture<T> answer = new CompletableFuture<>();
+        Runnable start = () -> {
+            if (attachment != null && attachment.isRegistered() && openCalls < MAX_CALLS) {
+                openCalls++;
+                answer.whenComplete((_, _) -> openCalls--);
+                call.accept(
+                        attachment.nameserver.withDeadlineAfter(CALL_SECONDS, TimeUnit.SECONDS), new Answer<>(answer));
+            } else {
+                answer.completeExceptionally(Status.UNAVAILABLE
+                        .withDescription("this broker cannot reach a nameserver for now")
+                        .asException());
+            }
+        };
+        try {
+            loop.execute(start);
+        } catch (RejectedExecutionException stopping) {
+            answer.completeExceptionally(stopping);
+        }
+        return answer.exceptionally(failure -> {
+            throw ProblemException.fromGrpc(failure);
+        });
     }
 
     private void tick() {

@@ -4,6 +4,7 @@ import io.keelmq.proto.config.Listeners;
 import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.wire.Address;
 import io.keelmq.proto.wire.ClusterSecret;
+import io.keelmq.proto.wire.Names;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -12,6 +13,7 @@ import java.util.TreeMap;
  * Who a broker says it is, and to whom.
  *
  * @param listeners where clients reach it, on the default listener and any named ones
+ * @param kafkaListeners where Kafka's clients reach it, if anywhere
  * @param replicationAddress where slaves reach it
  */
 public record Registration(
@@ -19,6 +21,7 @@ public record Registration(
         String shard,
         String name,
         Listeners listeners,
+        Listeners kafkaListeners,
         Address replicationAddress,
         boolean readOnly,
         int minInSync,
@@ -32,6 +35,10 @@ public record Registration(
     Map<String, String> addressesByListener() {
         Map<String, String> addresses = new TreeMap<>();
         listeners.byName().forEach((listener, address) -> addresses.put(listener, address.toString()));
+        kafkaListeners
+                .byName()
+                .forEach((listener, address) ->
+                        addresses.put(Names.KAFKA_LISTENER_PREFIX + listener, address.toString()));
         return addresses;
     }
 }

@@ -291,6 +291,11 @@ record ReplicatedStore(Store store, BrokerCore core, StoredMemory memory) implem
         }
 
         @Override
+        public int inSyncCount() {
+            return replication.inSyncCount();
+        }
+
+        @Override
         public boolean mayAdopt(long proposal) {
             return replication.mayAdopt(proposal);
         }

@@ -1,13 +1,19 @@
 package io.keelmq.broker.cluster;
 
+import io.grpc.stub.StreamObserver;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.metadata.GroupListing;
 import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.broker.directory.Directory;
+import io.keelmq.broker.directory.GroupListener;
+import io.keelmq.broker.directory.Nameservers;
+import io.keelmq.broker.directory.Peers;
 import io.keelmq.proto.access.AccessPage;
 import io.keelmq.proto.base.CatalogPage;
 import io.keelmq.proto.http.Readiness;
 import io.keelmq.proto.shard.BrokerMessage;
+import io.keelmq.proto.shard.BrokerServiceGrpc;
 import io.keelmq.proto.shard.BrokerUpdate;
 import io.keelmq.proto.shard.LogPoint;
 import io.keelmq.proto.shard.LogReport;
@@ -30,11 +36,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Registers the broker, passes what the nameserver says to replication, and what replication decides to the rest. */
-public final class ShardMember {
+public final class ShardMember implements Nameservers.Link {
     private static final Duration STUCK_AFTER = Duration.ofSeconds(10);
 
     private final Registration registration;
@@ -48,6 +55,8 @@ public final class ShardMember {
     private final Consumer<Throwable> onRefused;
     private final FromNameserver fromNameserver = new FromNameserver();
     private final NameserverLink link;
+    private final PeerCalls peers;
+    private final Directory directory = new Directory();
     private final long processId = new SecureRandom().nextLong();
     private final CompletableFuture<String> joined = new CompletableFuture<>();
     private final CompletableFuture<Void> listed = new CompletableFuture<>();
@@ -56,6 +65,7 @@ public final class ShardMember {
     private volatile @Nullable Registered registered;
     private volatile ShardState shard = ShardState.getDefaultInstance();
     private volatile boolean masterLost;
+    private volatile GroupListener groupListener = new GroupListener() {};
     // Written by the log thread.
     private volatile @Nullable Replication replication;
     private boolean stopped;
@@ -78,7 +88,26 @@ public final class ShardMember {
         this.link = new NameserverLink(
                 registration.nameservers(), registration.secret(), registration.tls(), fromNameserver);
         this.names = new NameExchange(registration.shard(), store, core, link, memory);
-        this.catalog = new CatalogFeed(registration.shard(), core.catalog, names);
+        this.catalog = new CatalogFeed(registration.shard(), core.catalog, directory, names);
+        this.peers = new PeerCalls(registration.shard(), core, directory, replicationPort);
+    }
+
+    public Nameservers nameservers() {
+        return new Nameservers(this, directory);
+    }
+
+    public Peers peers() {
+        return peers;
+    }
+
+    /** Call it before {@link #start}. */
+    public void tell(GroupListener listener) {
+        groupListener = listener;
+    }
+
+    @Override
+    public <T> CompletableFuture<T> call(BiConsumer<BrokerServiceGrpc.BrokerServiceStub, StreamObserver<T>> call) {
+        return link.call(call);
     }
 
     /** Completes, with the cluster's id, once the broker is registered and knows its shard's topics. */
@@ -118,6 +147,7 @@ public final class ShardMember {
     }
 
     /** From any thread. It fails while there is no link to a nameserver. */
+    @Override
     public CompletableFuture<GroupListing> listGroups() {
         return names.listGroups()
                 .thenApply(groups -> new GroupListing(
@@ -199,7 +229,7 @@ public final class ShardMember {
                 new FromReplication());
         replication = started;
         core.replica.replicateWith(new ReplicatedStore.ToReplication(started));
-        replicationPort.start(started, first.getClusterId());
+        replicationPort.start(started, peers, first.getClusterId());
         joined.complete(first.getClusterId());
     }
 
@@ -262,6 +292,7 @@ public final class ShardMember {
                     .setLog(logReport())
                     .setMemory(memory.get())
                     .setCounters(names.counters())
+                    .setWantsDirectory(true)
                     .build();
         }
 
@@ -311,12 +342,15 @@ public final class ShardMember {
                     });
                 case HANDOVER -> toReplication(current -> current.onHandoverOrder(update.getHandover()));
                 case MASTER_LOST -> masterLost = update.getMasterLost();
+                case VIEW -> directory.update(update.getView());
+                case RELEASE_GROUP -> groupListener.onReleaseWanted(update.getReleaseGroup());
                 case ECHO, KIND_NOT_SET -> {}
             }
         }
 
         private void onRegistered(Registered given) {
             names.onRegistered(given);
+            groupListener.onRegistered();
             masterLost = false;
             catalog.beginListing();
             access.beginListing();

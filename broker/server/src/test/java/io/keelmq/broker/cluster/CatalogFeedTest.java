@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.Catalog.QueueStatus;
+import io.keelmq.broker.directory.Directory;
 import io.keelmq.proto.base.CatalogPage;
 import io.keelmq.proto.base.IdRange;
 import io.keelmq.proto.base.Placement;
@@ -16,7 +17,7 @@ import org.junit.jupiter.api.Test;
 
 class CatalogFeedTest implements CatalogFeed.Listener {
     private final Catalog catalog = new Catalog();
-    private final CatalogFeed feed = new CatalogFeed("s1", catalog, this);
+    private final CatalogFeed feed = new CatalogFeed("s1", catalog, new Directory(), this);
 
     @Test
     void onlyThisShardsQueuesArePresent() {

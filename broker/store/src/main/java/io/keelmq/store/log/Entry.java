@@ -46,7 +46,7 @@ public final class Entry {
     static final int SEGMENT_HEADER_BYTES = 48;
     static final int TRAILER_BYTES = 8;
     static final int MIN_BYTES = HEADER_BYTES + TRAILER_BYTES;
-    static final int MAX_OVERHEAD_BYTES = SEGMENT_HEADER_BYTES + TRAILER_BYTES;
+    public static final int MAX_OVERHEAD_BYTES = SEGMENT_HEADER_BYTES + TRAILER_BYTES;
 
     private static final short MAGIC = 0x4B51;
     private static final byte CURRENT_VERSION = 1;

@@ -88,6 +88,15 @@ final class Groups {
         return fetch(group).getGroup().getId();
     }
 
+    /** As {@link #idOf}, for a change to its offsets. A group of Kafka's clients must have stopped, and is taken from them. */
+    long takeOver(String name) {
+        GroupSummary group = fetch(name).getGroup();
+        return group.getClassic()
+                ? call("change group '" + name + "'", stub -> stub.fenceGroup(named(name)))
+                        .getGroupId()
+                : group.getId();
+    }
+
     GroupStatus describe(String name) {
         GroupPage group = fetch(name);
         Holdings holdings = holdings(group, topic -> true);
@@ -348,7 +357,7 @@ final class Groups {
     void dropTopic(String name, String topic) {
         boolean prefix = topic.endsWith("*");
         DropSubscriptionRequest request = DropSubscriptionRequest.newBuilder()
-                .setGroup(Names.group(name))
+                .setGroup(Names.anyGroup(name))
                 .setName(prefix ? topic.substring(0, topic.length() - 1) : topic)
                 .setPrefix(prefix)
                 .build();
@@ -430,7 +439,7 @@ final class Groups {
     }
 
     private static GroupName named(String group) {
-        return GroupName.newBuilder().setName(Names.group(group)).build();
+        return GroupName.newBuilder().setName(Names.anyGroup(group)).build();
     }
 
     private <T> T call(String action, Function<GroupServiceBlockingStub, T> call) {

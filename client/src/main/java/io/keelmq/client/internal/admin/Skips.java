@@ -24,7 +24,7 @@ final class Skips {
     }
 
     void skip(String group, TopicQueue name, long offset) {
-        long groupId = groups.idOf(group);
+        long groupId = groups.takeOver(group);
         cluster.routes().requireAdministrationOf(group);
         TopicRoute topic = cluster.topic(name.topic());
         QueuePage page = QueuePage.of(topic, name.queue());

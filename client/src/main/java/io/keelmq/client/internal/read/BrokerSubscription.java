@@ -235,6 +235,7 @@ final class BrokerSubscription implements BrokerConnection.Listener {
     private void subscribe(Mode mode, List<FetchCursor> page) {
         long number = ++subscribes;
         Subscribe.Builder request = Subscribe.newBuilder()
+                .setReadsEveryCodec(true)
                 .setMode(mode)
                 .setTagBits(Tags.bits(context.config().tags()))
                 .setThresholdBytes(context.config().lagThresholdBytes())

@@ -37,7 +37,10 @@ public final class AclCommand {
         @Parameters(index = "0", paramLabel = "USER")
         String user = "";
 
-        @Parameters(index = "1", paramLabel = "ACTION", description = "produce, consume or administer.")
+        @Parameters(
+                index = "1",
+                paramLabel = "ACTION",
+                description = "produce, consume, administer, describe or create.")
         Permission.Action action = Permission.Action.CONSUME;
 
         @Option(

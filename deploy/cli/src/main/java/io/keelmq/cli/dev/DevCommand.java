@@ -1,6 +1,7 @@
 package io.keelmq.cli.dev;
 
 import io.keelmq.broker.Broker;
+import io.keelmq.broker.kafka.KafkaSettings;
 import io.keelmq.cli.server.ServerOptions;
 import io.keelmq.cli.server.Serving;
 import io.keelmq.cli.terminal.CommandException;
@@ -9,6 +10,7 @@ import io.keelmq.nameserver.AddressSettings;
 import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
+import io.keelmq.proto.wire.Address;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -64,6 +66,13 @@ public final class DevCommand implements Callable<Integer> {
             description = "Where clients reach the nameserver, and the brokers on the next two ports.")
     private @Nullable String advertise;
 
+    @Option(
+            names = "--kafka-listen",
+            paramLabel = "HOST:PORT",
+            description =
+                    "Where Kafka's clients reach the first broker; the second takes the next port. Default: 127.0.0.1:9092, or nowhere with --listen.")
+    private @Nullable String kafkaListen;
+
     @Option(names = "--cluster-secret-file", paramLabel = "PATH", description = "A secret, to turn authentication on.")
     private @Nullable String secretFile;
 
@@ -81,16 +90,28 @@ public final class DevCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         Settings settings = options.load(KNOWN, flags());
         Serving serving = new Serving(terminal);
-        LocalCluster cluster = LocalCluster.in(settings.get(DIR))
-                .placement(placement(settings.only(AddressSettings.ALL)))
-                .settings(settings.only(OF_BROKERS))
+        Placement placement = placement(settings.only(AddressSettings.ALL));
+        LocalCluster.Builder plan =
+                LocalCluster.in(settings.get(DIR)).placement(placement).settings(settings.only(OF_BROKERS));
+        boolean choosesKafkaPort = placement instanceof Placement.Loopback
+                && settings.only(KafkaSettings.ADDRESSES).isEmpty();
+        boolean usualIsTaken = choosesKafkaPort && !KafkaPorts.isUsualFree();
+        LocalCluster cluster = (choosesKafkaPort
+                        ? plan.kafkaPorts(KafkaPorts.onLoopback(usualIsTaken ? 0 : KafkaPorts.USUAL))
+                        : plan)
                 .start();
+        Optional<Address> kafka = cluster.kafkaAddresses().stream().findFirst();
         // Not a field, because the log's level counts only before the first logger is made.
         Logger log = LoggerFactory.getLogger(DevCommand.class);
         cluster.httpAddresses()
                 .forEach((server, address) -> log.info("The metrics of {} are at http://{}/metrics", server, address));
+        if (usualIsTaken) {
+            log.warn("Port {} is in use, so Kafka's clients are served on {}", KafkaPorts.USUAL, kafka.orElseThrow());
+        }
         serving.await(
-                "a master and a slave, with their nameserver on " + cluster.nameserverAddress(),
+                "a master and a slave, "
+                        + kafka.map(address -> "for Kafka's clients on " + address + ", ")
+                                .orElse("") + "with their nameserver on " + cluster.nameserverAddress(),
                 CompletableFuture.completedFuture(null),
                 cluster.stopped());
         cluster.close();
@@ -103,6 +124,7 @@ public final class DevCommand implements Callable<Integer> {
         Optional.ofNullable(listen).ifPresent(given -> flags.put(AddressSettings.LISTEN.key(), given));
         Optional.ofNullable(advertise).ifPresent(given -> flags.put(AddressSettings.ADVERTISE.key(), given));
         Optional.ofNullable(secretFile).ifPresent(given -> flags.put(AuthSettings.SECRET_FILE.key(), given));
+        Optional.ofNullable(kafkaListen).ifPresent(given -> flags.put(KafkaSettings.LISTEN.key(), given));
         if (insecure) {
             flags.put(AuthSettings.INSECURE.key(), "true");
         }

@@ -70,6 +70,13 @@ public final class LocalCluster implements AutoCloseable {
         return Objects.requireNonNull(nameserver).address().toString();
     }
 
+    /** Those of the running brokers that serve Kafka's clients, the first broker's first. */
+    public List<Address> kafkaAddresses() {
+        return running.values().stream()
+                .flatMap(broker -> broker.kafkaAddress().stream())
+                .toList();
+    }
+
     /** Where the nameserver and each running broker answer HTTP, by name. */
     SequencedMap<String, Address> httpAddresses() {
         SequencedMap<String, Address> addresses = new LinkedHashMap<>();
@@ -237,7 +244,9 @@ public final class LocalCluster implements AutoCloseable {
                         ANY_PORT,
                         "http.listen",
                         ANY_PORT))
-                .with(plan.placement.broker(brokerSettings.size()));
+                .with(plan.placement.broker(brokerSettings.size()))
+                .with(Objects.requireNonNullElse(plan.kafkaPorts, KafkaPorts.from(plan.brokerSettings))
+                        .broker(brokerSettings.size()));
     }
 
     private void watch(CompletableFuture<Void> server) {
@@ -284,6 +293,7 @@ public final class LocalCluster implements AutoCloseable {
         private Settings brokerSettings = Settings.of(Map.of());
         private Settings nameserverSettings = Settings.of(Map.of());
         private Placement placement = new Placement.Loopback(0, Settings.of(Map.of()));
+        private @Nullable KafkaPorts kafkaPorts;
         private int shards = 1;
         private int replicas = 2;
 
@@ -293,6 +303,12 @@ public final class LocalCluster implements AutoCloseable {
 
         Builder placement(Placement placement) {
             this.placement = placement;
+            return this;
+        }
+
+        /** In place of those that the settings give. */
+        Builder kafkaPorts(KafkaPorts ports) {
+            kafkaPorts = ports;
             return this;
         }
 

@@ -27,7 +27,11 @@ public final class BatchCheck {
         int attributes = Short.toUnsignedInt(buffer.getShort(at + KafkaBatch.ATTRIBUTES));
         Codec codec = Codec.withId(attributes);
         if (codec == null) {
-            return "its attributes are " + attributes + ", but only a codec may be set: none (0), lz4 (3) or zstd (4)";
+            return "its attributes are " + attributes
+                    + ", but only a codec may be set: none (0), gzip (1), snappy (2), lz4 (3) or zstd (4)";
+        }
+        if (BatchRecord.producerId(buffer, at) >= 0) {
+            return "it names a Kafka producer, which only Kafka's protocol may";
         }
         int count = buffer.getInt(at + KafkaBatch.COUNT);
         if (count < 1 || count > BatchReader.MAX_DECODED_BYTES / MIN_MESSAGE_BYTES) {

@@ -101,7 +101,8 @@ public final class BatchReader {
         limit = batchEnd;
         int length = readLength(1);
         if (length > MAX_MESSAGE_BYTES) {
-            throw malformed("takes " + length + " bytes, above the limit of " + MAX_MESSAGE_BYTES);
+            throw new MalformedBatchException(
+                    "message " + index + " takes " + length + " bytes, above the limit of " + MAX_MESSAGE_BYTES, true);
         }
         limit = at + length;
         at++; // The unused attribute byte.
@@ -130,6 +131,11 @@ public final class BatchReader {
     /** The size of key, body and headers, with their lengths. */
     public int messageBytes() {
         return limit - keyAt;
+    }
+
+    /** The size of key, body and headers, without the lengths of the first two. */
+    int contentBytes() {
+        return Math.max(0, keyLength) + Math.max(0, bodyLength) + limit - headersAt;
     }
 
     /** The producer's, unless the batch is marked as bearing the time when a broker appended it. */

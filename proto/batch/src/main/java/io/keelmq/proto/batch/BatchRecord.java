@@ -97,6 +97,26 @@ public final class BatchRecord {
         return buffer.getInt(at + EPOCH);
     }
 
+    /** Of an idempotent Kafka producer, and otherwise negative. */
+    public static long producerId(ByteBuffer buffer, int at) {
+        return buffer.getLong(at + KafkaBatch.PRODUCER_ID);
+    }
+
+    public static short producerEpoch(ByteBuffer buffer, int at) {
+        return buffer.getShort(at + KafkaBatch.PRODUCER_EPOCH);
+    }
+
+    /** That producer's number for the batch's first message. It counts in each queue, and wraps to 0. */
+    public static int baseSequence(ByteBuffer buffer, int at) {
+        return buffer.getInt(at + KafkaBatch.BASE_SEQUENCE);
+    }
+
+    /** Whether it is compressed by gzip or snappy, which release 1 did not know. */
+    public static boolean hasNewerCodec(ByteBuffer buffer, int at) {
+        int codec = buffer.getShort(at + ATTRIBUTES) & KafkaBatch.CODEC_MASK;
+        return codec == 1 || codec == 2;
+    }
+
     /** How many offsets the batch takes. */
     public static int messageCount(ByteBuffer buffer, int at) {
         return buffer.getInt(at + LAST_OFFSET_DELTA) + 1;

@@ -61,7 +61,7 @@ final class Compressor {
             throw new MalformedBatchException("its " + codec + " frame cannot be decompressed", e);
         }
         if (plain == null) {
-            throw new MalformedBatchException("it decompresses to more than the limit of " + maxBytes + " bytes");
+            throw new MalformedBatchException("it decompresses to more than the limit of " + maxBytes + " bytes", true);
         }
         return plain;
     }

@@ -6,7 +6,6 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.protobuf.ByteString;
 import io.keelmq.proto.access.ScramVerifier;
-import io.keelmq.proto.access.ScramVerifiers;
 import io.keelmq.proto.access.User;
 import io.keelmq.proto.base.Credentials;
 import io.keelmq.proto.base.ProblemCode;
@@ -55,6 +54,7 @@ public final class Authenticator implements AutoCloseable {
     private final ClusterSecret clusterSecret;
     private final boolean insecure;
     private final List<ScramVerifier> adminVerifiers;
+    private final List<ScramVerifier> adminVerifiers512;
     private final ThreadPoolExecutor hashers;
     private final Guesses guesses = new Guesses();
     private final AtomicLong hashes = new AtomicLong();
@@ -70,6 +70,9 @@ public final class Authenticator implements AutoCloseable {
         adminVerifiers = clusterSecret.revealAll().stream()
                 .map(secret -> Verifiers.sha256(
                         secret, salt(String.join("\n", clusterSecret.revealAll())), Verifiers.ITERATIONS))
+                .toList();
+        adminVerifiers512 = clusterSecret.revealAll().stream()
+                .map(secret -> Verifiers.sha512(secret, adminVerifiers.get(0).getSalt(), Verifiers.ITERATIONS))
                 .toList();
         int threads = Math.max(1, Math.min(MAX_THREADS, Runtime.getRuntime().availableProcessors() / 2));
         hashers = new ThreadPoolExecutor(
@@ -99,7 +102,21 @@ public final class Authenticator implements AutoCloseable {
 
     /** Begins a login by SCRAM. */
     public Challenge challenge(Credentials first, Origin origin, Function<String, @Nullable User> users) {
-        return new Challenge(first, origin, users);
+        return new Challenge(first, false, origin, users);
+    }
+
+    /** As {@link #challenge}, with SHA-512. A user from release 1 has no such verifier until its secret is next set. */
+    public Challenge challenge512(Credentials first, Origin origin, Function<String, @Nullable User> users) {
+        return new Challenge(first, true, origin, users);
+    }
+
+    public boolean takesReadableSecrets() {
+        return insecure;
+    }
+
+    /** Whether the cluster has authentication. */
+    public boolean isOn() {
+        return clusterSecret.isSet();
     }
 
     /**
@@ -187,15 +204,20 @@ public final class Authenticator implements AutoCloseable {
 
     /** An unknown user gets a steady salt and no key, so that a challenge does not tell who exists. */
     private List<ScramVerifier> verifiers(User user) {
+        return verifiers(user, false);
+    }
+
+    private List<ScramVerifier> verifiers(User user, boolean sha512) {
         return switch (user.getName()) {
-            case Login.ADMIN -> adminVerifiers;
+            case Login.ADMIN -> sha512 ? adminVerifiers512 : adminVerifiers;
             case ServerLogin.NAME -> ServerLogin.verifiers(clusterSecret);
             default ->
                 List.of(Seal.ofCluster(clusterSecret)
                         .open(user.getName(), user.getSecret())
-                        .map(ScramVerifiers::getSha256)
+                        .filter(both -> !sha512 || both.hasSha512())
+                        .map(both -> sha512 ? both.getSha512() : both.getSha256())
                         .orElseGet(() -> ScramVerifier.newBuilder()
-                                .setSalt(salt(user.getName()))
+                                .setSalt(salt(sha512 ? "512 " + user.getName() : user.getName()))
                                 .setIterations(Verifiers.ITERATIONS)
                                 .build()));
         };
@@ -279,11 +301,13 @@ public final class Authenticator implements AutoCloseable {
         private final Login login;
         private final String guesser;
 
-        private Challenge(Credentials first, Origin origin, Function<String, @Nullable User> users) {
+        private Challenge(Credentials first, boolean sha512, Origin origin, Function<String, @Nullable User> users) {
             // Looked up once, or a secret that is replaced meanwhile could log in as its successor.
             AtomicReference<User> user = new AtomicReference<>();
             scram = new ScramServer(
-                    first.getScram(), name -> verifiers(user.updateAndGet(none -> withSecret(name, users))));
+                    sha512,
+                    first.getScram(),
+                    name -> verifiers(user.updateAndGet(none -> withSecret(name, users)), sha512));
             login = new Login(requireNonNull(user.get()));
             guesser = guesser(login, first, origin);
         }

@@ -29,6 +29,11 @@ public final class Login {
         this.salt = user.getSecret().getSalt();
     }
 
+    /** A user whom a broker has logged in, and now acts for. */
+    public static Login vouchedFor(User user) {
+        return new Login(user);
+    }
+
     public String user() {
         return user;
     }

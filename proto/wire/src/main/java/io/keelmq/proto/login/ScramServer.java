@@ -28,6 +28,11 @@ public final class ScramServer {
     private final List<ScramVerifier> verifiers;
     private final ServerFirstMessage challenge;
 
+    /** Kafka's clients may choose SHA-512. */
+    public ScramServer(boolean sha512, String first, Function<String, List<ScramVerifier>> lookup) {
+        this(sha512 ? ScramMechanism.SCRAM_SHA_512 : ScramMechanism.SCRAM_SHA_256, ScramKeys.nonce(), first, lookup);
+    }
+
     /** {@code lookup} gives the verifiers that a name may log in with: at least one, all with the same salt. */
     public ScramServer(String first, Function<String, List<ScramVerifier>> lookup) {
         this(ScramKeys.MECHANISM, ScramKeys.nonce(), first, lookup);
@@ -62,7 +67,10 @@ public final class ScramServer {
     /** The server's last message if the proof is right, and otherwise empty. */
     public Optional<String> verify(String last) {
         String header = first.substring(0, HEADER_LENGTH);
-        String withoutProof = "c=" + base64(header.getBytes(UTF_8)) + ",r=" + challenge.getNonce();
+        String start = "c=" + base64(header.getBytes(UTF_8)) + ",r=";
+        // librdkafka before 2.6.1 repeats its own nonce. The proof still covers the server's, so it cannot be replayed.
+        String repeating = start + parsed.getClientNonce() + challenge.getNonce();
+        String withoutProof = last.startsWith(repeating) ? repeating : start + challenge.getNonce();
         if (last.length() > MAX_MESSAGE_LENGTH || !last.startsWith(withoutProof + PROOF)) {
             return Optional.empty();
         }

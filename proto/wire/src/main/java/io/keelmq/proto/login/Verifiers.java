@@ -47,6 +47,10 @@ public final class Verifiers {
         return derive(ScramMechanism.SCRAM_SHA_256, secret, salt, iterations);
     }
 
+    public static ScramVerifier sha512(String secret, ByteString salt, int iterations) {
+        return derive(ScramMechanism.SCRAM_SHA_512, secret, salt, iterations);
+    }
+
     /** Release 1's hash is what SCRAM calls the salted password, so it converts without the secret. */
     public static ScramVerifiers convert(SecretHash hash) {
         if (hash.getHash().size() != SHA_256_BYTES) {

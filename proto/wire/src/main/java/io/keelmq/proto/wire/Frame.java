@@ -18,11 +18,18 @@ import io.netty.buffer.DefaultByteBufHolder;
 public final class Frame extends DefaultByteBufHolder {
     static final int PREFIX_BYTES = 8;
 
+    private final long prefix;
     private final byte[] header;
 
-    Frame(byte[] header, ByteBuf body) {
+    Frame(long prefix, byte[] header, ByteBuf body) {
         super(body);
+        this.prefix = prefix;
         this.header = header;
+    }
+
+    /** The first eight bytes, for a protocol with another {@link FrameDecoder.Layout}. */
+    public long prefix() {
+        return prefix;
     }
 
     public <T> T header(Parser<T> parser) throws InvalidProtocolBufferException {

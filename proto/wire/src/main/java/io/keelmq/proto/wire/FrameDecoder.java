@@ -29,6 +29,22 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     /** Only a socket whose peer has hung up is read on while the decoder waits. */
     private static final int MAX_UNREAD_BYTES = 8 * READ_BYTES;
 
+    /** How a protocol's frames tell their size in their first eight bytes. The defaults are KeelMQ's own. */
+    public interface Layout {
+        default int headerBytes(long prefix) {
+            return (int) (prefix >>> Integer.SIZE);
+        }
+
+        default int bodyBytes(long prefix) {
+            return (int) prefix;
+        }
+
+        /** Whether the body holds messages. */
+        default boolean isSend(long prefix) {
+            return true;
+        }
+    }
+
     /** Decides when a frame may have its memory. */
     public interface FrameGate {
         /**
@@ -43,6 +59,7 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     }
 
     private final ByteBuffer prefix = ByteBuffer.allocate(Frame.PREFIX_BYTES);
+    private final Layout layout;
     private int maxHeaderBytes;
     private int maxBodyBytes;
     private @Nullable ByteBuffer header;
@@ -58,6 +75,11 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     private boolean discarding;
 
     public FrameDecoder(int maxHeaderBytes, int maxBodyBytes) {
+        this(new Layout() {}, maxHeaderBytes, maxBodyBytes);
+    }
+
+    public FrameDecoder(Layout layout, int maxHeaderBytes, int maxBodyBytes) {
+        this.layout = layout;
         this.maxHeaderBytes = maxHeaderBytes;
         this.maxBodyBytes = maxBodyBytes;
     }
@@ -83,9 +105,9 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         this.gate = gate;
     }
 
-    /** The body's size in the frame that the gate is being asked about. */
-    public int nextBodyBytes() {
-        return prefix.getInt(4);
+    /** The bytes of messages in the frame that the gate is being asked about. */
+    public int nextSendBytes() {
+        return layout.isSend(prefix.getLong(0)) ? layout.bodyBytes(prefix.getLong(0)) : 0;
     }
 
     /** How much of the frame that has begun is still to come. */
@@ -172,11 +194,11 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
     }
 
     private void begin(ChannelHandlerContext context, ByteBuf in) {
-        int headerBytes = prefix.getInt(0);
-        int bodyBytes = prefix.getInt(4);
+        int headerBytes = layout.headerBytes(prefix.getLong(0));
+        int bodyBytes = layout.bodyBytes(prefix.getLong(0));
         if (headerBytes < 0 || headerBytes > maxHeaderBytes || bodyBytes < 0 || bodyBytes > maxBodyBytes) {
             discarding = true;
-            if (headerBytes >> 16 == TLS_ALERT || headerBytes >> 16 == TLS_HANDSHAKE) {
+            if (prefix.getShort(0) == TLS_ALERT || prefix.getShort(0) == TLS_HANDSHAKE) {
                 throw ProblemException.retriable(ProblemCode.TLS_FAILED, PEER_USES_TLS);
             }
             throw ProblemException.permanent(
@@ -199,7 +221,7 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
 
     private void emitIfComplete(ChannelHandlerContext context) {
         if (header != null && !header.hasRemaining() && !body.isWritable()) {
-            Frame frame = new Frame(header.array(), body);
+            Frame frame = new Frame(prefix.getLong(0), header.array(), body);
             header = null;
             body = Unpooled.EMPTY_BUFFER;
             context.fireChannelRead(frame);

@@ -6,8 +6,12 @@ import java.util.regex.Pattern;
 public final class Names {
     public static final String DEAD_LETTER_PREFIX = "dlq.";
 
+    /** Among a broker's addresses, before the name of a listener for Kafka's clients. No listener's own name has a colon. */
+    public static final String KAFKA_LISTENER_PREFIX = "kafka:";
+
     private static final int MAX_TOPIC_LENGTH = 249;
     private static final int MAX_OTHER_LENGTH = 200;
+    private static final int MAX_ANY_GROUP_LENGTH = 255;
     private static final int MAX_USER_LENGTH = 64;
     private static final int MAX_LISTENER_LENGTH = 32;
     private static final int MAX_QUOTED_LENGTH = 80;
@@ -19,6 +23,22 @@ public final class Names {
         return check("topic", name, MAX_TOPIC_LENGTH);
     }
 
+    public static boolean isTopic(String name) {
+        return isName(name, MAX_TOPIC_LENGTH);
+    }
+
+    /** Any group's name. Kafka's clients may use nearly any text. */
+    public static String anyGroup(String name) {
+        if (name.isEmpty()
+                || name.length() > MAX_ANY_GROUP_LENGTH
+                || name.codePoints().anyMatch(Names::isInvisible)) {
+            throw new IllegalArgumentException(quote(name) + " cannot name a group; use 1 to " + MAX_ANY_GROUP_LENGTH
+                    + " characters, and no control character");
+        }
+        return name;
+    }
+
+    /** The name of a group that the SDK consumes as, which is part of its dead-letter topic's. */
     public static String group(String name) {
         return check("group", name, MAX_OTHER_LENGTH);
     }
@@ -70,7 +90,7 @@ public final class Names {
     public static String quote(String text) {
         StringBuilder quoted = new StringBuilder("'");
         text.codePoints().limit(MAX_QUOTED_LENGTH).forEach(c -> {
-            if (Character.isISOControl(c) || Character.getType(c) == Character.FORMAT) {
+            if (isInvisible(c)) {
                 quoted.append(String.format("\\u%04x", c));
             } else {
                 quoted.appendCodePoint(c);
@@ -79,8 +99,19 @@ public final class Names {
         return quoted + (text.codePointCount(0, text.length()) > MAX_QUOTED_LENGTH ? "...'" : "'");
     }
 
+    private static boolean isInvisible(int character) {
+        return Character.isISOControl(character) || Character.getType(character) == Character.FORMAT;
+    }
+
+    private static boolean isName(String name, int maxLength) {
+        return name.length() <= maxLength
+                && CHARACTERS.matcher(name).matches()
+                && !name.equals(".")
+                && !name.equals("..");
+    }
+
     private static String check(String kind, String name, int maxLength) {
-        if (name.length() > maxLength || !CHARACTERS.matcher(name).matches() || name.equals(".") || name.equals("..")) {
+        if (!isName(name, maxLength)) {
             throw new IllegalArgumentException(quote(name) + " cannot name a " + kind + "; use 1 to " + maxLength
                     + " ASCII letters, digits, '.', '_' or '-'");
         }

@@ -39,7 +39,7 @@ public final class Permissions {
         return administersCluster || hasTopicRule(action, topic) || allowsDeadLetters(action, topic);
     }
 
-    private boolean allowsGroup(Action action, String group) {
+    public boolean allowsGroup(Action action, String group) {
         for (Rule rule : rules) {
             if (rule.getResource() == Resource.GROUP
                     && rule.getAction() == action
@@ -53,10 +53,19 @@ public final class Permissions {
     public boolean seesTopic(String topic) {
         return allowsTopic(Action.CONSUME, topic)
                 || allowsTopic(Action.PRODUCE, topic)
-                || allowsTopic(Action.ADMINISTER, topic);
+                || mayCreate(topic)
+                || hasTopicRule(Action.DESCRIBE, topic);
+    }
+
+    public boolean mayCreate(String topic) {
+        return allowsTopic(Action.ADMINISTER, topic) || hasTopicRule(Action.CREATE, topic);
     }
 
     public boolean seesGroup(String group) {
+        return usesGroup(group) || allowsGroup(Action.DESCRIBE, group);
+    }
+
+    private boolean usesGroup(String group) {
         return allowsGroup(Action.CONSUME, group) || allowsGroup(Action.ADMINISTER, group);
     }
 
@@ -81,14 +90,14 @@ public final class Permissions {
     }
 
     /** A group's consumers make its dead-letter topic when they first need it. */
-    public void requireCreation(String topic, int queues) {
+    public void requireCreation(String topic, int queues, boolean hasSettings) {
         if (topic.startsWith(RedriveTopic.PREFIX)) {
             throw ProblemException.permanent(
                     ProblemCode.BAD_REQUEST,
                     "topics that start with '" + RedriveTopic.PREFIX
                             + "' hold redriven dead letters; choose another name");
         }
-        if (queues != 1 || !allowsDeadLetters(Action.PRODUCE, topic)) {
+        if (!mayCreate(topic) && (queues != 1 || hasSettings || !allowsDeadLetters(Action.PRODUCE, topic))) {
             requireTopic(Action.ADMINISTER, topic);
         }
     }
@@ -141,14 +150,14 @@ public final class Permissions {
         RedriveTopic redrives = RedriveTopic.parse(topic);
         if (redrives != null) {
             return action == Action.CONSUME
-                    ? seesGroup(redrives.group())
+                    ? usesGroup(redrives.group())
                     : allowsGroup(Action.ADMINISTER, redrives.group());
         }
         if (!topic.startsWith(Names.DEAD_LETTER_PREFIX)) {
             return false;
         }
         String group = topic.substring(Names.DEAD_LETTER_PREFIX.length());
-        return action == Action.ADMINISTER ? allowsGroup(action, group) : seesGroup(group);
+        return action == Action.ADMINISTER ? allowsGroup(action, group) : usesGroup(group);
     }
 
     private static String verb(Action action) {

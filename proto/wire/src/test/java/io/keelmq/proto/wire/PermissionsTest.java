@@ -22,9 +22,11 @@ class PermissionsTest {
     @Test
     void aConsumerMakesItsDeadLetterTopicWithOneQueueOnly() {
         Permissions member = consuming(Resource.GROUP, "bill");
-        member.requireCreation("dlq.billing", 1);
-        assertThatThrownBy(() -> member.requireCreation("dlq.billing", 2)).hasMessageContaining("may not administer");
-        assertThatThrownBy(() -> member.requireCreation("dlq.other", 1)).hasMessageContaining("may not administer");
+        member.requireCreation("dlq.billing", 1, false);
+        assertThatThrownBy(() -> member.requireCreation("dlq.billing", 2, false))
+                .hasMessageContaining("may not administer");
+        assertThatThrownBy(() -> member.requireCreation("dlq.other", 1, false))
+                .hasMessageContaining("may not administer");
     }
 
     @Test

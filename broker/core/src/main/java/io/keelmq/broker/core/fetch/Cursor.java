@@ -1,10 +1,11 @@
 package io.keelmq.broker.core.fetch;
 
 import io.keelmq.broker.core.fetch.cold.ColdPlan;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** One connection's place in one queue. A connection may have very many, so every field counts. */
-final class Cursor extends ColdPlan.Reader {
+class Cursor extends ColdPlan.Reader {
     /** The connection that a cursor belongs to. */
     interface Owner {
         /** An idle cursor's queue gained batches. Returns true once between turns, when the caller owes it a turn. */
@@ -14,6 +15,15 @@ final class Cursor extends ColdPlan.Reader {
 
         /** Takes a cursor whose next batch, at or before this position, cannot be sent from memory. */
         void sendCold(Cursor cursor, long position);
+
+        /** Runs twice a second. */
+        void tick(Duration stallTimeout);
+
+        /** After a change of role or catalog. */
+        void reconsiderCursors();
+
+        /** Committed entries are about to be cut. */
+        void closeIfReading();
     }
 
     enum State {

@@ -56,24 +56,38 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
         this.encrypted = encrypted;
         metrics = new FetchMetrics(registry, this::cursorCount);
         allowance = new QueueAllowance(Runtime.getRuntime().maxMemory());
-        replica.onRoleChange(() -> visitSessions(FetchSession::reconsiderCursors));
-        catalog.onDeletion(() -> visitSessions(FetchSession::reconsiderCursors));
+        replica.onRoleChange(() -> visitSessions(Cursor.Owner::reconsiderCursors));
+        catalog.onDeletion(() -> visitSessions(Cursor.Owner::reconsiderCursors));
         // A cursor's history is judged only when it subscribes, so readers must subscribe again after a cut.
         // Event loops never wait for the log thread, so it may wait for them.
-        replica.beforeCut(() -> visitSessions(FetchSession::closeIfReading)
+        replica.beforeCut(() -> visitSessions(Cursor.Owner::closeIfReading)
                 .orTimeout(30, TimeUnit.SECONDS)
                 .join());
     }
 
     /** On the channel's event loop. The session lasts until the channel closes. */
-    @SuppressWarnings("FutureReturnValueIgnored")
     public FetchSession open(Channel channel, Subscriber subscriber) {
         Loop loop = loops.computeIfAbsent(channel.eventLoop(), Loop::new);
         Cursors cursors = new Cursors(loop.watchers, subscriber, metrics, allowance);
-        FetchSession session = new FetchSession(channel, store, replica, catalog, cursors, loop.hot, cold, lookup);
-        loop.sessions.add(session);
-        channel.closeFuture().addListener(_ -> loop.sessions.remove(session));
-        return session;
+        return loop.keep(channel, new FetchSession(channel, store, replica, catalog, cursors, loop.hot, cold, lookup));
+    }
+
+    /**
+     * As {@link #open}, for a client that asks for each delivery.
+     *
+     * @param onNews runs whenever a pull might find more than the last
+     */
+    public PullSession openPull(Channel channel, Runnable onNews) {
+        Loop loop = loops.computeIfAbsent(channel.eventLoop(), Loop::new);
+        return loop.keep(
+                channel,
+                new PullSession(
+                        channel,
+                        store,
+                        replica,
+                        catalog,
+                        new PullSession.Shared(loop.watchers, allowance, cold, metrics, encrypted),
+                        onNews));
     }
 
     @Override
@@ -89,7 +103,7 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
         loops.values().forEach(loop -> loop.ticks.cancel(false));
     }
 
-    private CompletableFuture<Void> visitSessions(Consumer<FetchSession> action) {
+    private CompletableFuture<Void> visitSessions(Consumer<Cursor.Owner> action) {
         return CompletableFuture.allOf(
                 loops.values().stream().map(loop -> loop.visit(action)).toArray(CompletableFuture<?>[]::new));
     }
@@ -102,7 +116,7 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
 
     /** The sessions of one event loop, and what they share. */
     private final class Loop {
-        final Set<FetchSession> sessions = new HashSet<>();
+        final Set<Cursor.Owner> sessions = new HashSet<>();
         final HotFetch hot = new HotFetch(store, metrics, encrypted);
         final EventLoop eventLoop;
         final QueueWatchers watchers;
@@ -115,8 +129,15 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
             ticks = eventLoop.scheduleWithFixedDelay(tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
         }
 
+        @SuppressWarnings("FutureReturnValueIgnored")
+        <T extends Cursor.Owner> T keep(Channel channel, T session) {
+            sessions.add(session);
+            channel.closeFuture().addListener(_ -> sessions.remove(session));
+            return session;
+        }
+
         /** From any thread. */
-        CompletableFuture<Void> visit(Consumer<FetchSession> action) {
+        CompletableFuture<Void> visit(Consumer<Cursor.Owner> action) {
             try {
                 return CompletableFuture.runAsync(() -> List.copyOf(sessions).forEach(action), eventLoop);
             } catch (RejectedExecutionException e) {

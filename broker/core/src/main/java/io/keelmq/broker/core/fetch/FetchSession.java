@@ -189,7 +189,8 @@ public final class FetchSession implements Cursor.Owner {
         (position < store.hotWindowStart() ? replay : recent).add(cursor);
     }
 
-    void tick(Duration stallTimeout) {
+    @Override
+    public void tick(Duration stallTimeout) {
         if (subscriber.stalledNanos(System.nanoTime()) > stallTimeout.toNanos()) {
             LOG.warn(
                     "Disconnecting {}: it has not taken a delivery for {} ms, and holds memory of the log; see"
@@ -206,13 +207,14 @@ public final class FetchSession implements Cursor.Owner {
         }
     }
 
-    /** After a change of role or catalog. */
-    void reconsiderCursors() {
+    @Override
+    public void reconsiderCursors() {
         cursors.all().forEach(selector::refuses);
         takeTurn();
     }
 
-    void closeIfReading() {
+    @Override
+    public void closeIfReading() {
         if (cursors.size() > 0 || subscriber.hasUnsent()) {
             close();
         }

@@ -7,6 +7,7 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.Catalog.QueueStatus;
 import io.keelmq.broker.core.replica.ReplicaState;
 import io.keelmq.broker.core.replica.ReplicaState.Role;
+import io.keelmq.proto.batch.QueueId;
 import io.keelmq.store.StoreReader;
 import java.util.HashMap;
 import java.util.List;
@@ -50,8 +51,12 @@ final class ReplicaSelector {
         return cursor.isDropped();
     }
 
-    /** Stops a cursor whose next batch is at this position if its lag says so, and says whether it did. */
+    /** Stops a cursor whose next batch is at this position if its lag or its client says so, and says whether it did. */
     boolean movesAt(Cursor cursor, long position) {
+        if (cursor.options.isUnreadable().test(QueueId.topicId(cursor.queue))) {
+            cursors.stop(cursor, StopCause.OLD_CLIENT);
+            return true;
+        }
         return movesToSlave(cursor, position) || movesToMaster(cursor, position);
     }
 

@@ -9,7 +9,9 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.replica.LogHistory;
 import io.keelmq.broker.core.replica.ReplicaState;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.RedriveTopic;
 import io.keelmq.store.Store;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -95,6 +97,15 @@ public record GroupCoordinator(
                     return found;
                 })
                 .thenCompose(found -> found.lookUp(lookup, start));
+    }
+
+    /** A page of the group's offsets in the topics that it reads itself, from a queue on. */
+    public CompletableFuture<List<QueueProgress>> offsetsFrom(long groupId, long firstQueue) {
+        return writer.read(() -> offsets.offsetsFrom(groupId, firstQueue)
+                .filter(queue -> !(catalog.view().name(QueueId.topicId(queue.queueId())) instanceof String topic
+                        && topic.startsWith(RedriveTopic.PREFIX)))
+                .limit(Limits.MAX_QUEUES_PER_REQUEST)
+                .toList());
     }
 
     public CompletableFuture<?> forget(long groupId) {

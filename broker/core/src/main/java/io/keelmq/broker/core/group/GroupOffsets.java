@@ -9,6 +9,7 @@ import io.keelmq.proto.wire.QueueMap;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -28,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 public final class GroupOffsets implements StateMachine {
     /** No offset, no token or no start position. */
     public static final long NONE = -1;
+
+    /** In a reset, from format level 2: takes the queue's offset away. */
+    public static final long REMOVED = -2;
 
     /** What a request comes to: the progress to log, and the queues that a newer token has taken. */
     public record Change(List<QueueProgress> accepted, Set<Long> fenced) {}
@@ -83,6 +87,14 @@ public final class GroupOffsets implements StateMachine {
 
     public long offset(long groupId, long queueId) {
         return find(groupId, queueId) instanceof Place place ? place.offset : NONE;
+    }
+
+    /** The group's offsets in the queues from one on, in the order of their ids. */
+    public Stream<QueueProgress> offsetsFrom(long groupId, long firstQueue) {
+        return groups.getOrDefault(groupId, new Group()).places.values().stream()
+                .filter(place -> place.queueId >= firstQueue && place.offset != NONE)
+                .sorted(Comparator.comparingLong(place -> place.queueId))
+                .map(place -> new QueueProgress(place.queueId, place.token, place.offset));
     }
 
     /** Whether the queue has been claimed, and not released since. */
@@ -205,7 +217,7 @@ public final class GroupOffsets implements StateMachine {
 
             long offset = payload.getLong();
             if (offset != NONE && offset != place.offset) {
-                place.offset = offset;
+                place.offset = offset == REMOVED ? NONE : offset;
                 place.attempts = null;
             }
         }

@@ -8,7 +8,7 @@ import java.util.List;
  * The records of consumer groups. The master has decided before it writes one, so applying it only overwrites.
  *
  * <pre>
- * queues   int64 group id, then for each: int64 queue id, int64 owner's token, int64 next offset or -1
+ * queues   int64 group id, then for each: int64 queue id, int64 owner's token, int64 next offset, -1 to keep it or -2 to remove it
  * start    int64 group id, then for each: int32 topic id, int64 position at which "latest" was fixed
  * deleted  int64 group id
  *

@@ -12,7 +12,6 @@ import io.keelmq.store.log.Lease;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.buffer.Unpooled;
 import io.netty.util.ReferenceCounted;
@@ -120,22 +119,6 @@ public final class LogReader {
         } catch (IOException | RuntimeException e) {
             entries.release();
             throw e;
-        }
-    }
-
-    /** A slice of the mapping that gives up its lease when Netty releases it. */
-    private static final class LeasedBytes extends CompositeByteBuf {
-        private final Lease lease;
-
-        LeasedBytes(Lease lease) {
-            super(PooledByteBufAllocator.DEFAULT, true, 1, Unpooled.wrappedBuffer(lease.bytes()));
-            this.lease = lease;
-        }
-
-        @Override
-        protected void deallocate() {
-            super.deallocate();
-            lease.close();
         }
     }
 }

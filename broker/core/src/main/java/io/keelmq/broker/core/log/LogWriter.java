@@ -5,14 +5,17 @@ import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.store.Refusal;
 import io.keelmq.store.Store;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -101,6 +104,23 @@ public final class LogWriter {
     /** From any thread. The change appends control records on the log thread, and its result follows their commit. */
     public <T> CompletableFuture<T> write(int bytes, Supplier<T> change) {
         return submit(new Control<>(bytes, Durability.SAFE, change));
+    }
+
+    /** As {@link #write}, for a caller without the store: the records that its step adds to the list become one entry. */
+    public <T> CompletableFuture<T> append(int formatLevel, int bytes, Function<List<ByteBuffer>, T> step) {
+        return write(bytes, () -> {
+            requireFormatLevel(formatLevel);
+            List<ByteBuffer> records = new ArrayList<>();
+            T result = step.apply(records);
+            if (records.stream().mapToLong(ByteBuffer::remaining).sum() > store.maxPayloadBytes()) {
+                throw ProblemException.permanent(
+                        ProblemCode.TOO_LARGE, "the request is more than one entry of this log holds");
+            }
+            if (!records.isEmpty()) {
+                store.append(records.toArray(ByteBuffer[]::new));
+            }
+            return result;
+        });
     }
 
     /** As {@link #write}, but the result waits until the whole log is fsynced on every in-sync replica. It is for retention, and may use the room that is kept for that. */

@@ -20,6 +20,9 @@ public interface StateMachine {
     /** The payload is valid only during the call. A snapshot's record comes with its checkpoint's position and time. */
     void apply(int type, ByteBuffer payload, long entryPosition, long appendTime);
 
+    /** Hears of each stamped batch that names a Kafka producer or has a codec of format level 2. */
+    default void applyBatch(ByteBuffer records, int at, long appendTime) {}
+
     /** Gives whole records, of at most 256 KiB each, that rebuild the state when applied after {@link #clear}. */
     void snapshot(Consumer<ByteBuffer> records);
 

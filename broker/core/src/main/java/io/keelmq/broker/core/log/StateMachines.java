@@ -48,6 +48,13 @@ public final class StateMachines implements LogState {
     }
 
     @Override
+    public void applyBatch(ByteBuffer records, int at, long appendTime) {
+        for (int i = 0; i < all.size(); i++) {
+            all.get(i).applyBatch(records, at, appendTime);
+        }
+    }
+
+    @Override
     public void topicDeleted(int topicId) {
         all.forEach(machine -> machine.topicDeleted(topicId));
     }

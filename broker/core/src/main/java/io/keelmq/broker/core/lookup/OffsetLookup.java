@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,29 @@ public record OffsetLookup(StoreReader store, ReplicaState replica, ColdPool poo
                         queues.stream().map(store::endOffset).toList())
                 : positionOf(spec)
                         .thenCompose(position -> offsetsAt(queues, Collections.nCopies(queues.size(), position)));
+    }
+
+    /**
+     * For each queue, its first message whose producer's timestamp is at or after the one given for it. {@code Long.MAX_VALUE} asks
+     * for the greatest.
+     */
+    public CompletableFuture<List<Optional<StoreReader.Timestamped>>> atTimestamps(
+            List<Long> queues, List<Long> millis) {
+        return forEach(
+                queues,
+                i -> Optional.ofNullable(
+                        millis.get(i) == Long.MAX_VALUE
+                                ? store.greatestTimestampCold(queues.get(i))
+                                : store.firstAtTimestampCold(queues.get(i), millis.get(i))));
+    }
+
+    /** About how many bytes each queue holds. */
+    public CompletableFuture<List<Long>> sizes(List<Long> queues) {
+        QueueWalk walk = new QueueWalk(store);
+        return forEach(
+                queues,
+                i -> walk.bytesBetween(
+                        queues.get(i), store.startOffset(queues.get(i)), store.endOffset(queues.get(i))));
     }
 
     /** How far behind a reader at each offset is. Throws {@link ProblemException} unless this is the master. */

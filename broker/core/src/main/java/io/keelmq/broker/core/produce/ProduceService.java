@@ -115,6 +115,14 @@ public final class ProduceService {
         return writer.submit(new PendingSend(header, body.retain(), batches, authorizer));
     }
 
+    /** Notes an acknowledged send in the metrics. */
+    void count(Durability durability, long arrivalNanos, long messages, int bytes) {
+        Objects.requireNonNull(durations.get(durability))
+                .record(System.nanoTime() - arrivalNanos, TimeUnit.NANOSECONDS);
+        sentMessages.increment((double) messages);
+        sentBytes.increment(bytes);
+    }
+
     private final class PendingSend extends LogWriter.Write<SendResult> {
         private final SendHeader header;
         private final SendBatches batches;
@@ -137,6 +145,9 @@ public final class ProduceService {
 
                 if (space.shardRefusal() instanceof String reason && !hasOnlyLetters()) {
                     throw ProblemException.retriable(ProblemCode.DISK_FULL, reason);
+                }
+                if (batches.hasNewerCodec) {
+                    writer.requireFormatLevel(NewerCodecs.FORMAT_LEVEL);
                 }
                 long admittedAt = store.endPosition();
                 fences.beginPlainHeaders();
@@ -164,10 +175,7 @@ public final class ProduceService {
                 return;
             }
             answer.complete(stored);
-            Objects.requireNonNull(durations.get(durability))
-                    .record(System.nanoTime() - arrivalNanos, TimeUnit.NANOSECONDS);
-            sentMessages.increment((double) batches.storedMessages);
-            sentBytes.increment(batches.bytes());
+            count(durability, arrivalNanos, batches.storedMessages, batches.bytes());
         }
 
         @Override

@@ -29,6 +29,8 @@ final class SendBatches {
     /** As counted by {@link #result}. */
     long storedMessages;
 
+    boolean hasNewerCodec;
+
     /**
      * Checks each batch, on the event loop, so that the log thread need not.
      *
@@ -45,6 +47,8 @@ final class SendBatches {
                         "a batch of " + batch.length() + " bytes is above this broker's limit of " + maxBatchBytes);
             } else if (BatchCheck.problem(body, batch.at()) instanceof String reason) {
                 refuse(batch, ProblemCode.MALFORMED_BATCH, "the batch is malformed: " + reason);
+            } else {
+                hasNewerCodec |= BatchRecord.hasNewerCodec(body, batch.at());
             }
         }
         if (batch.at() < body.limit()) {

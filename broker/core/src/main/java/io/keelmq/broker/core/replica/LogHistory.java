@@ -64,6 +64,12 @@ public final class LogHistory {
         return next < epochs.size() ? epochs.get(next).position() : logEnd;
     }
 
+    /** The last of this log's epochs that is not after this one, or that itself if the log knows none. */
+    public int epochAtOrBefore(int epoch) {
+        int index = indexOf(epoch);
+        return index >= -1 ? epoch : epochs.get(-index - 2).epoch();
+    }
+
     /** Of the newest epochs, newest first. */
     public List<Origin> origins() {
         List<Origin> origins = new ArrayList<>();

@@ -20,6 +20,11 @@ public interface Replicator {
         return writeRefusal();
     }
 
+    /** On a master: how many replicas are surely in sync, itself included. Log thread. */
+    default int inSyncCount() {
+        return 0;
+    }
+
     /** Entries were appended. With {@code toDisk}, someone waits for every in-sync replica to fsync them. Log thread. */
     default void appended(boolean toDisk) {}
 

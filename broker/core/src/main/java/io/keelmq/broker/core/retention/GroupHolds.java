@@ -28,6 +28,9 @@ public final class GroupHolds {
     private final Map<String, GroupListing.Group> byName = new HashMap<>();
     private final Map<Long, GroupListing.Group> readingHere = new HashMap<>();
 
+    /** Groups of Kafka's clients may read more topics than are listed for them. */
+    private final List<GroupListing.Group> partlyListed = new ArrayList<>();
+
     GroupHolds(GroupListing listing, Catalog.View catalog, LogAges ages, GroupOffsets offsets, GroupActivity activity) {
         this.offsets = offsets;
         this.activity = activity;
@@ -36,6 +39,10 @@ public final class GroupHolds {
         NavigableMap<String, Integer> topicIds = catalog.idsByName();
         for (GroupListing.Group group : listing.groups()) {
             byName.put(group.name(), group);
+            if (group.topics().size() >= Limits.PAGE_SIZE) {
+                partlyListed.add(group);
+                readingHere.put(group.id(), group);
+            }
             for (int topicId : group.topicsAmong(topicIds)) {
                 readers.computeIfAbsent(topicId, _ -> new ArrayList<>()).add(group);
                 readingHere.put(group.id(), group);
@@ -59,6 +66,11 @@ public final class GroupHolds {
         }
         for (GroupListing.Group group : readersOf(queue)) {
             if (!isIdle(group) || catalog.holdsLetters(topicId)) {
+                needed = Math.min(needed, offsets.offset(group.id(), queue));
+            }
+        }
+        for (GroupListing.Group group : partlyListed) {
+            if (!isIdle(group) && offsets.offset(group.id(), queue) != GroupOffsets.NONE) {
                 needed = Math.min(needed, offsets.offset(group.id(), queue));
             }
         }

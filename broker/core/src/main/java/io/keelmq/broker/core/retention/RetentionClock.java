@@ -20,6 +20,11 @@ public final class RetentionClock implements StateMachine {
 
     private LogAges logged = LogAges.NONE;
 
+    /** The shard's own clock, which only runs while it has a master and never jumps. It is logged every minute. */
+    public long nowMillis() {
+        return logged.nowMillis();
+    }
+
     LogAges logged() {
         return logged;
     }

@@ -2,6 +2,7 @@ package io.keelmq.broker.protocol.keel;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.keelmq.broker.network.ClientPort;
+import io.keelmq.broker.network.RequestGate;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.auth.Login;
@@ -57,7 +58,7 @@ public final class ClientConnection extends SimpleChannelInboundHandler<Frame> {
         this.authenticator = authenticator;
         this.dispatcher = dispatcher;
         this.limit = limit;
-        this.gate = new RequestGate(channel, decoder, memory);
+        this.gate = new RequestGate(channel, decoder, memory, () -> ResponseWriter.sendSignOfLife(channel));
         decoder.admitThrough(gate);
     }
 

@@ -6,6 +6,7 @@ import io.keelmq.broker.core.fetch.FetchSession;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.core.metadata.Catalog;
+import io.keelmq.broker.network.RequestGate;
 import io.keelmq.proto.auth.Login;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.data.Request;

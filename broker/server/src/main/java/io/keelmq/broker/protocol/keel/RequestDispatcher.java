@@ -141,7 +141,7 @@ public final class RequestDispatcher {
     }
 
     private Response.Builder subscribe(ClientSession session, Subscribe subscribe) {
-        SubscribeRequest subscription = Wire.subscription(subscribe, core.store.hotWindow());
+        SubscribeRequest subscription = Wire.subscription(subscribe, core.store.hotWindow(), core.machines.codecs);
         long known = core.catalog.view().version();
         if (subscribe.getCatalogVersion() > known) {
             throw ProblemException.retriable(

@@ -8,6 +8,7 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.produce.ExpansionFences;
 import io.keelmq.broker.core.produce.PlainHeaders;
 import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.broker.network.QuotaPacer;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.data.Delivery;
 import io.keelmq.proto.data.QueuesStopped;
@@ -66,7 +67,11 @@ final class ResponseWriter implements Subscriber {
         this.fences = core.fences.fences();
         this.plainHeaders = core.fences.plainHeaders();
         this.onRoom = onRoom;
-        this.pacer = new QuotaPacer(channel, onRoom);
+        this.pacer = new QuotaPacer(channel, onRoom, () -> sendSignOfLife(channel));
+    }
+
+    static void sendSignOfLife(Channel channel) {
+        Frames.send(channel, Response.getDefaultInstance());
     }
 
     void grant(long bytes) {

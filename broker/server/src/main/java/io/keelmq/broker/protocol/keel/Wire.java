@@ -11,6 +11,7 @@ import io.keelmq.broker.core.group.SettledLetters;
 import io.keelmq.broker.core.group.StartOffsets;
 import io.keelmq.broker.core.log.Durability;
 import io.keelmq.broker.core.lookup.OffsetSpec;
+import io.keelmq.broker.core.produce.NewerCodecs;
 import io.keelmq.broker.core.produce.ProduceService;
 import io.keelmq.broker.core.produce.SendResult;
 import io.keelmq.broker.core.replica.LogHistory;
@@ -75,7 +76,7 @@ final class Wire {
         return Response.newBuilder().setStored(stored);
     }
 
-    static SubscribeRequest subscription(Subscribe request, long hotWindowBytes) {
+    static SubscribeRequest subscription(Subscribe request, long hotWindowBytes, NewerCodecs codecs) {
         int count = request.getQueuesCount();
         List<Long> offsets = offsetsOf(request.getQueuesList(), request.getOffsetsList());
         require(
@@ -88,7 +89,8 @@ final class Wire {
                 FetchOptions.Mode.valueOf(request.getMode().name()),
                 request.getTagBits(),
                 threshold(request.getThresholdBytes(), hotWindowBytes),
-                threshold(request.getThresholdMessages(), Long.MAX_VALUE));
+                threshold(request.getThresholdMessages(), Long.MAX_VALUE),
+                request.getReadsEveryCodec() ? _ -> false : codecs::areIn);
         return new SubscribeRequest(
                 request.getQueuesList(), offsets, request.getEpochsList(), origins(request.getOriginsList()), options);
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.keelmq.broker.access.AccessList;
+import io.keelmq.broker.network.RequestGate;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.access.AccessPage;
 import io.keelmq.proto.access.Rule;
@@ -51,7 +52,7 @@ class ClientSessionTest {
         Login login = authenticator
                 .logIn(Credentials.getDefaultInstance(), new Origin("", "ann", true), access::user)
                 .join();
-        RequestGate gate = new RequestGate(channel, new FrameDecoder(), new RequestMemory(1 << 20));
+        RequestGate gate = new RequestGate(channel, new FrameDecoder(), new RequestMemory(1 << 20), () -> {});
         session =
                 new ClientSession(channel, login, gate, replica.core, access, new Refusals(new SimpleMeterRegistry()));
         session.open();

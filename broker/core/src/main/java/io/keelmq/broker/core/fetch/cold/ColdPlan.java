@@ -22,6 +22,11 @@ public final class ColdPlan {
         }
 
         public abstract boolean wants(long batchTagBits);
+
+        /** A plan takes no more of its batches than fit in this, but always one. */
+        public long maxBytes() {
+            return Long.MAX_VALUE;
+        }
     }
 
     /** What the index says of one cursor. */

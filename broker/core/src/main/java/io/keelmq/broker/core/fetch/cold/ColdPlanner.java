@@ -86,8 +86,13 @@ final class ColdPlanner {
         horizon = Math.min(horizon, first + Ranges.MAX_SPREAD_BYTES);
         long last = first;
         long endOffset = cursor.offset;
+        long bytes = 0;
         do {
             for (int i = 0; i < batches.size() && batches.position(i) < horizon; i++) {
+                if (bytes > 0 && bytes + batches.length(i) > cursor.maxBytes()) {
+                    return new Finding.Batches(first, last, endOffset);
+                }
+                bytes += batches.length(i);
                 last = batches.position(i);
                 endOffset = batches.baseOffset(i) + batches.count(i);
                 if (cursor.wants(batches.tagBits(i))) {
@@ -158,15 +163,18 @@ final class ColdPlanner {
     private Finding listArchived(ColdPlan.Reader cursor, ArchiveReader.Found found, ArchiveIndex file)
             throws IOException {
         Row last = null;
+        long bytes = 0;
         for (int number = found.rowNumber();
                 ranges.size() < MAX_BATCHES && file.rowOf(cursor.queue, number) instanceof Row row;
                 number++) {
             String damage = cursor.wants(row.tagBits())
                     ? store.archive().directory.damage.of(file.file, row)
                     : null;
+            bytes += row.length();
             if (last == null && damage != null) {
                 return new Finding.Damaged(damage);
-            } else if (last != null && (damage != null || row.baseOffset() != last.endOffset())) {
+            } else if (last != null
+                    && (damage != null || row.baseOffset() != last.endOffset() || bytes > cursor.maxBytes())) {
                 break;
             } else if (cursor.wants(row.tagBits())) {
                 ranges.add(row.at(), row.length());

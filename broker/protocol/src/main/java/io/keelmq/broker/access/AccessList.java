@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** This broker's copy of the users and of the groups' names. It outlives the stream that fills it. */
@@ -79,6 +80,10 @@ public final class AccessList {
 
     public @Nullable User user(String name) {
         return accounts.get(name) instanceof Account account ? account.user() : null;
+    }
+
+    public Stream<User> users() {
+        return accounts.values().stream().map(Account::user);
     }
 
     /** The listener runs on the link's thread after each change to the user. */

@@ -20,7 +20,10 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The socket that clients connect to. It is bound early, so that a port in use fails fast, and accepts later. */
+/**
+ * The sockets that clients connect to, which share their event loops, their memory and one limit on connections. Each is
+ * bound early, so that a port in use fails fast, and accepts later.
+ */
 public final class ClientPort implements AutoCloseable {
     /** Adds a protocol's handlers to a new connection. */
     public interface Protocol {
@@ -31,38 +34,53 @@ public final class ClientPort implements AutoCloseable {
 
     private final EventLoopGroup loops =
             Transport.eventLoops("keelmq-io", Math.min(Runtime.getRuntime().availableProcessors(), MAX_EVENT_LOOPS));
+    private final ChannelGroup listeners = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
     private final ChannelGroup connections = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
     private final ConnectionLimit limit = ConnectionLimit.forThisProcess();
     private final RequestMemory memory = RequestMemory.forThisProcess();
-    private final Channel listener;
-    private volatile @Nullable Protocol protocol;
+    private final Tls tls;
 
-    public ClientPort(Address listen, Tls tls) throws IOException {
-        ServerBootstrap server = Transport.server(loops)
-                .option(ChannelOption.AUTO_READ, false)
-                .childHandler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        connections.add(channel);
-                        limit.enter(channel);
-                        tls.accept(channel);
-                        Objects.requireNonNull(protocol).serve(channel, limit, memory);
-                    }
-                });
-        try {
-            listener = Transport.bind(server, listen, "listen");
-        } catch (IOException e) {
-            Transport.shutDown(loops);
-            throw e;
+    public ClientPort(Tls tls) {
+        this.tls = tls;
+    }
+
+    /** One bound socket. */
+    public final class Listener {
+        private final Channel socket;
+        private volatile @Nullable Protocol protocol;
+
+        private Listener(Address listen, String setting) throws IOException {
+            ServerBootstrap server = Transport.server(loops)
+                    .option(ChannelOption.AUTO_READ, false)
+                    .childHandler(new ChannelInitializer<>() {
+                        @Override
+                        protected void initChannel(Channel channel) {
+                            connections.add(channel);
+                            limit.enter(channel);
+                            tls.accept(channel);
+                            Objects.requireNonNull(protocol).serve(channel, limit, memory);
+                        }
+                    });
+            socket = Transport.bind(server, listen, setting);
+            listeners.add(socket);
+        }
+
+        public int port() {
+            return ((InetSocketAddress) socket.localAddress()).getPort();
+        }
+
+        public void accept(Protocol spoken) {
+            protocol = spoken;
+            socket.config().setAutoRead(true);
         }
     }
 
-    public int port() {
-        return ((InetSocketAddress) listener.localAddress()).getPort();
+    /** The setting is the one that chose the address. */
+    public Listener bind(Address listen, String setting) throws IOException {
+        return new Listener(listen, setting);
     }
 
-    public void accept(Protocol protocol, MeterRegistry metrics) {
-        this.protocol = protocol;
+    public void reportTo(MeterRegistry metrics) {
         Gauge.builder("keelmq.request.memory", memory::usedBytes)
                 .description("Requests that are arriving or unanswered.")
                 .baseUnit("bytes")
@@ -70,12 +88,11 @@ public final class ClientPort implements AutoCloseable {
         Gauge.builder("keelmq.connections", connections::size)
                 .description("Open client connections.")
                 .register(metrics);
-        listener.config().setAutoRead(true);
     }
 
     /** Closes every connection, behind the answers that are already on their way. The event loops keep running. */
     public void disconnect() {
-        listener.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
+        listeners.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
         connections.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
     }
 

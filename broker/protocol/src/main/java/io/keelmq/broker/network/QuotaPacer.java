@@ -1,8 +1,6 @@
-package io.keelmq.broker.protocol.keel;
+package io.keelmq.broker.network;
 
 import io.keelmq.broker.core.log.RateLimiter;
-import io.keelmq.proto.data.Response;
-import io.keelmq.proto.wire.Frames;
 import io.netty.channel.Channel;
 import java.util.Objects;
 import java.util.concurrent.Future;
@@ -10,25 +8,28 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds one direction of one connection to its user's rate. A client takes a silent broker for frozen, and its pings
- * may be stuck behind the sends that are held back, so a paused connection is sent a sign of life every second.
+ * Holds one direction of one connection to its user's rate. The SDK takes a silent broker for frozen, and its pings
+ * may be stuck behind the sends that are held back, so a paused connection may be sent a sign of life every second.
  */
-final class QuotaPacer {
+public final class QuotaPacer {
     private static final long SIGN_OF_LIFE_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final int PORTIONS_PER_SECOND = 10;
 
     private final Channel channel;
     private final Runnable onResume;
+    private final Runnable signOfLife;
     private @Nullable RateLimiter rate;
     private @Nullable Future<?> pause;
+    private long pauseEndNanos;
 
-    QuotaPacer(Channel channel, Runnable onResume) {
+    public QuotaPacer(Channel channel, Runnable onResume, Runnable signOfLife) {
+        this.signOfLife = signOfLife;
         this.channel = channel;
         this.onResume = onResume;
     }
 
     /** Null sets no limit. A new connection starts behind the user's others, so reconnecting gains nothing. */
-    void follow(@Nullable RateLimiter next) {
+    public void follow(@Nullable RateLimiter next) {
         if (Objects.equals(rate, next)) {
             return;
         }
@@ -41,16 +42,22 @@ final class QuotaPacer {
         }
     }
 
-    boolean isPaused() {
+    public boolean isPaused() {
         return pause != null;
     }
 
+    public int pauseMillis() {
+        return isPaused()
+                ? Math.clamp(TimeUnit.NANOSECONDS.toMillis(pauseEndNanos - System.nanoTime()), 0, Integer.MAX_VALUE)
+                : 0;
+    }
+
     /** How much to pass at a time, for an even flow. */
-    long portionBytes() {
+    public long portionBytes() {
         return rate == null ? Long.MAX_VALUE : rate.bytesPerSecond() / PORTIONS_PER_SECOND + 1;
     }
 
-    void charge(int bytes) {
+    public void charge(int bytes) {
         if (rate != null) {
             long now = System.nanoTime();
             long waitNanos = rate.charge(bytes, now);
@@ -62,6 +69,7 @@ final class QuotaPacer {
     }
 
     private void pauseUntil(long endNanos) {
+        pauseEndNanos = endNanos;
         long stepNanos = Math.min(endNanos - System.nanoTime(), SIGN_OF_LIFE_NANOS);
         pause = channel.eventLoop().schedule(() -> step(endNanos), stepNanos, TimeUnit.NANOSECONDS);
     }
@@ -71,7 +79,7 @@ final class QuotaPacer {
             return;
         }
         if (channel.isWritable()) {
-            Frames.send(channel, Response.getDefaultInstance());
+            signOfLife.run();
         }
         if (endNanos - System.nanoTime() > 0) {
             pauseUntil(endNanos);

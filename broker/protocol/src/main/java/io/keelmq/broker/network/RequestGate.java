@@ -1,7 +1,6 @@
-package io.keelmq.broker.protocol.keel;
+package io.keelmq.broker.network;
 
 import io.keelmq.broker.core.log.RateLimiter;
-import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Limits;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * A send also waits while its user is over its quota. It does so unread, and so holds no memory that others need.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
-final class RequestGate implements FrameDecoder.FrameGate {
+public final class RequestGate implements FrameDecoder.FrameGate {
     static final Duration FRAME_DEADLINE = Duration.ofSeconds(30);
     static final Duration TICK = Duration.ofMillis(250);
 
@@ -53,36 +52,47 @@ final class RequestGate implements FrameDecoder.FrameGate {
     private int ticks;
     private boolean ticking;
 
-    RequestGate(Channel channel, FrameDecoder decoder, RequestMemory memory) {
+    /** {@code signOfLife} runs every second while the quota holds sends back. */
+    public RequestGate(Channel channel, FrameDecoder decoder, RequestMemory memory, Runnable signOfLife) {
         this.channel = channel;
         this.decoder = decoder;
         this.memory = memory;
 
-        this.sends = new QuotaPacer(channel, decoder::resume);
+        this.sends = new QuotaPacer(channel, decoder::resume, signOfLife);
     }
 
-    void onWrite(int bytes) {
+    public void onWrite(int bytes) {
         assert channel.eventLoop().inEventLoop();
         unansweredBytes += bytes + WRITE_BYTES;
         memory.take(bytes + WRITE_BYTES);
     }
 
-    void onAnswered(int bytes) {
+    /** A write has come to take more, which {@link #onAnswered} is to give back with the rest. */
+    public void onGrowth(int bytes) {
+        unansweredBytes += bytes;
+        memory.take(bytes);
+    }
+
+    public void onAnswered(int bytes) {
         assert channel.eventLoop().inEventLoop();
         unansweredBytes -= bytes + WRITE_BYTES;
         memory.giveBack(bytes + WRITE_BYTES);
         decoder.resume();
     }
 
+    /** For how long the quota holds the next send back. */
+    public int sendPauseMillis() {
+        return sends.pauseMillis();
+    }
+
     /** Null sets no limit. */
-    void limitSendsTo(@Nullable RateLimiter rate) {
+    public void limitSendsTo(@Nullable RateLimiter rate) {
         sends.follow(rate);
     }
 
     @Override
     public boolean mayBegin(int frameBytes, boolean arrived) {
-        // Only a send has a body.
-        int sendBytes = decoder.nextBodyBytes();
+        int sendBytes = decoder.nextSendBytes();
         if (reservedBytes == 0) {
             if (ticket != null || (sendBytes > 0 && sends.isPaused()) || !hasBudget() || !readsItsAnswers()) {
                 return false;
@@ -113,7 +123,7 @@ final class RequestGate implements FrameDecoder.FrameGate {
     }
 
     /** Once the channel has closed, or is about to. */
-    void close() {
+    public void close() {
         decoder.discard();
         if (ticket != null) {
             memory.cancel(ticket);

@@ -1,11 +1,12 @@
-package io.keelmq.broker.protocol.keel;
+package io.keelmq.broker.network;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.keelmq.broker.core.log.RateLimiter;
-import io.keelmq.broker.network.RequestMemory;
+import io.keelmq.proto.data.Response;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
+import io.keelmq.proto.wire.Frames;
 import io.keelmq.proto.wire.ProblemException;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -154,7 +155,7 @@ class RequestGateTest {
 
         Peer() {
             FrameDecoder decoder = new FrameDecoder();
-            gate = new RequestGate(channel, decoder, memory);
+            gate = new RequestGate(channel, decoder, memory, () -> Frames.send(channel, Response.getDefaultInstance()));
             decoder.admitThrough(gate);
             channel.freezeTime();
             channel.pipeline().addLast(decoder, this);

@@ -1,0 +1,52 @@
+package io.keelmq.broker.core.fetch;
+
+import io.netty.util.ReferenceCounted;
+import org.jspecify.annotations.Nullable;
+
+/** A cursor that only its client moves, since that may ask for the same batches again. */
+final class PullCursor extends Cursor {
+    private static final FetchOptions EVERYTHING =
+            new FetchOptions(FetchOptions.Mode.LIVE, 0, 0, Long.MAX_VALUE, _ -> false);
+
+    /** As the client gave it. The cursor's own offset is greater where that lies in a hole. */
+    long askedOffset;
+
+    /** Where the last delivery ended, and a position at or before its last batch. */
+    long deliveredOffset = -1;
+
+    long deliveredPosition;
+
+    int limitBytes;
+
+    /** The last of the client's full lists that named this queue. */
+    int listing;
+
+    /** What a cold read has found, until the next pull takes it. */
+    @Nullable
+    Pulled found;
+
+    int foundBytes;
+
+    /** With a finding that the offset is out of range: where the queue goes on after a hole, or -1 if the offset has expired. */
+    long resumeOffset;
+
+    PullCursor(Owner owner, long queue, long offset) {
+        super(owner, queue, offset, EVERYTHING);
+        askedOffset = offset;
+    }
+
+    void moveTo(long next) {
+        floor = next == deliveredOffset ? deliveredPosition : 0;
+        askedOffset = next;
+        offset = next;
+        discardFound();
+    }
+
+    void discardFound() {
+        if (found != null) {
+            found.batches().forEach(ReferenceCounted::release);
+            found = null;
+            foundBytes = 0;
+        }
+    }
+}

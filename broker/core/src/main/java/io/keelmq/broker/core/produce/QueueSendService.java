@@ -1,0 +1,236 @@
+package io.keelmq.broker.core.produce;
+
+import static java.util.Objects.requireNonNull;
+
+import io.keelmq.broker.core.log.Durability;
+import io.keelmq.broker.core.log.LogWriter;
+import io.keelmq.broker.core.metadata.Authorizer;
+import io.keelmq.broker.core.metadata.Catalog;
+import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.proto.access.Rule.Action;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.store.Store;
+import io.keelmq.store.log.Entry;
+import io.netty.buffer.ByteBuf;
+import io.netty.util.ReferenceCountUtil;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+import java.util.concurrent.CompletableFuture;
+import org.agrona.collections.LongHashSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stores batches that are numbered queue by queue, as Kafka's producers number theirs. Each stands or falls by itself.
+ *
+ * <p>A batch whose predecessor this log does not know may have overtaken one that was refused. Or the predecessor was
+ * forgotten, lost in a forced election, or sent to a deleted topic of the same name. Storing it would reorder in the first
+ * case, and refusing it would end the producer in the others. So it is put off once: a producer repeats its batches in
+ * order, and if this one comes back with none before it, there is none.
+ */
+public final class QueueSendService {
+    private static final int MAX_PUT_OFF = 200_000;
+
+    private record Stream(long producerId, short producerEpoch, long queue) {
+        Stream(ByteBuffer batch) {
+            this(BatchRecord.producerId(batch, 0), BatchRecord.producerEpoch(batch, 0), BatchRecord.queueId(batch, 0));
+        }
+    }
+
+    private final Store store;
+    private final LogWriter writer;
+    private final ReplicaState replica;
+    private final QueueSequences sequences;
+    private final FenceService fences;
+    private final Catalog catalog;
+    private final ProduceService produce;
+
+    // Owned by the log thread.
+    /** The lowest sequence that was put off, since the last refusal that may have hit an earlier one. */
+    private final SequencedMap<Stream, Integer> putOff = new LinkedHashMap<>();
+
+    public QueueSendService(
+            Store store,
+            LogWriter writer,
+            ReplicaState replica,
+            QueueSequences sequences,
+            FenceService fences,
+            Catalog catalog,
+            ProduceService produce) {
+        this.store = store;
+        this.writer = writer;
+        this.replica = replica;
+        this.sequences = sequences;
+        this.fences = fences;
+        this.catalog = catalog;
+        this.produce = produce;
+        replica.onRoleChange(putOff::clear);
+    }
+
+    /**
+     * From any thread. It completes once each batch has its outcome, or fails for all of them. A duplicate is answered only when
+     * its original is as durable as it asks.
+     *
+     * @param records checked batch records, at most a send's limit of them; the buffer is released once they are appended
+     */
+    public CompletableFuture<?> send(
+            ByteBuf records, List<QueueSend> batches, Durability durability, Authorizer authorizer) {
+        return writer.submit(new PendingSend(records, batches, durability, authorizer));
+    }
+
+    private final class PendingSend extends LogWriter.Write<Boolean> {
+        private final List<QueueSend> batches;
+        private final Authorizer authorizer;
+        private final List<QueueSend> entry = new ArrayList<>();
+        private final LongHashSet queuesInEntry;
+        private @Nullable ByteBuf records;
+        private long storedMessages;
+        private int storedBytes;
+
+        PendingSend(ByteBuf records, List<QueueSend> batches, Durability durability, Authorizer authorizer) {
+            super(
+                    batches.stream()
+                            .mapToInt(batch -> batch.length + Entry.MAX_OVERHEAD_BYTES)
+                            .sum(),
+                    true,
+                    durability);
+            this.records = records;
+            this.batches = batches;
+            queuesInEntry = new LongHashSet(2 * batches.size());
+            this.authorizer = authorizer;
+        }
+
+        @Override
+        protected void append() {
+            writer.requireFormatLevel(QueueSequences.FORMAT_LEVEL);
+            if (produce.space.shardRefusal() instanceof String reason) {
+                throw ProblemException.retriable(ProblemCode.DISK_FULL, reason);
+            }
+            ByteBuffer bytes =
+                    requireNonNull(records).nioBuffer(0, records.capacity()).slice();
+            fences.beginPlainHeaders();
+            batches.forEach(batch -> fences.fence(QueueId.topicId(BatchRecord.queueId(bytes, batch.at))));
+            for (QueueSend batch : batches) {
+                ByteBuffer record = bytes.slice(batch.at, batch.length);
+                long queue = BatchRecord.queueId(record, 0);
+                // A batch is judged by what the log holds, so the one before it in its queue goes in first.
+                if (BatchRecord.producerId(record, 0) >= 0 && !queuesInEntry.add(queue)) {
+                    appendEntry(bytes);
+                    queuesInEntry.add(queue);
+                }
+                batch.refusal = refusal(queue, batch.minInSync);
+                if (BatchRecord.producerId(record, 0) < 0 ? batch.refusal == null : isNext(batch, record)) {
+                    entry.add(batch);
+                }
+            }
+            appendEntry(bytes);
+            release();
+        }
+
+        private @Nullable ProblemException refusal(long queue, int minInSync) {
+            if (catalog.view().status(queue) != Catalog.QueueStatus.PRESENT) {
+                return ProblemException.retriable(ProblemCode.CATALOG_BEHIND, "this shard does not hold that queue");
+            }
+            if (authorizer.refusal(Action.PRODUCE, queue) instanceof ProblemException denial) {
+                return denial;
+            }
+            if (produce.space.topicRefusal(QueueId.topicId(queue)) instanceof String reason) {
+                return ProblemException.retriable(ProblemCode.DISK_FULL, reason);
+            }
+            return minInSync <= 1 || minInSync <= replica.replicator().inSyncCount()
+                    ? null
+                    : ProblemException.retriable(
+                            ProblemCode.TOO_FEW_IN_SYNC,
+                            "the topic's min.insync.replicas is " + minInSync + ", and fewer are in sync");
+        }
+
+        /** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
+        private boolean isNext(QueueSend batch, ByteBuffer record) {
+            if (batch.refusal != null) {
+                putOff.remove(new Stream(record));
+                return false;
+            }
+            switch (sequences.judge(record, replica.lastLossyEpoch())) {
+                case NEXT -> {
+                    return true;
+                }
+                case DUPLICATE -> batch.baseOffset = sequences.offsetOfOriginal(record);
+                case OLD_EPOCH ->
+                    batch.refusal = ProblemException.permanent(
+                            ProblemCode.FENCED, "the producer has since written in a later epoch");
+                case OUT_OF_ORDER ->
+                    batch.refusal = ProblemException.permanent(
+                            ProblemCode.OUT_OF_SEQUENCE,
+                            "sequence " + BatchRecord.baseSequence(record, 0) + " does not follow the producer's last");
+                case UNKNOWN -> {
+                    return hasComeBack(batch, record);
+                }
+            }
+            return false;
+        }
+
+        private boolean hasComeBack(QueueSend batch, ByteBuffer record) {
+            Stream stream = new Stream(record);
+            int sequence = BatchRecord.baseSequence(record, 0);
+            if (putOff.remove(stream, sequence)) {
+                return true;
+            }
+            putOff.merge(
+                    stream,
+                    sequence,
+                    (before, now) ->
+                            QueueSequences.distance(before, now) < QueueSequences.distance(now, before) ? before : now);
+            if (putOff.size() > MAX_PUT_OFF) {
+                putOff.pollFirstEntry();
+            }
+            batch.refusal = ProblemException.retriable(
+                    ProblemCode.UNAVAILABLE,
+                    "the batch before sequence " + sequence + " is not known here; send again, in order");
+            return false;
+        }
+
+        private void appendEntry(ByteBuffer bytes) {
+            List<ByteBuffer> runs = new ArrayList<>();
+            for (int first = 0, end; first < entry.size(); first = end) {
+                int length = entry.get(first).length;
+                for (end = first + 1; end < entry.size() && entry.get(end).at == entry.get(first).at + length; end++) {
+                    length += entry.get(end).length;
+                }
+                runs.add(bytes.slice(entry.get(first).at, length));
+                storedBytes += length;
+            }
+            if (!runs.isEmpty()) {
+                store.append(runs.toArray(ByteBuffer[]::new));
+            }
+            for (QueueSend batch : entry) {
+                batch.baseOffset = BatchRecord.baseOffset(bytes, batch.at);
+                storedMessages += BatchRecord.messageCount(bytes, batch.at);
+            }
+            entry.clear();
+            queuesInEntry.clear();
+        }
+
+        @Override
+        protected void acknowledge() {
+            answer.complete(true);
+            produce.count(durability, arrivalNanos, storedMessages, storedBytes);
+        }
+
+        @Override
+        protected void refuse(ProblemException problem) {
+            putOff.clear();
+            release();
+            super.refuse(problem);
+        }
+
+        private void release() {
+            ReferenceCountUtil.release(records);
+            records = null;
+        }
+    }
+}

@@ -1,0 +1,336 @@
+package io.keelmq.broker.kafka.data;
+
+import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.broker.core.log.Durability;
+import io.keelmq.broker.core.metadata.Authorizer;
+import io.keelmq.broker.core.metadata.Catalog;
+import io.keelmq.broker.core.produce.ProduceService;
+import io.keelmq.broker.core.produce.QueueSend;
+import io.keelmq.broker.kafka.admin.TopicSettings;
+import io.keelmq.broker.kafka.call.Call;
+import io.keelmq.broker.kafka.call.Cluster;
+import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.network.RequestGate;
+import io.keelmq.proto.access.Rule.Action;
+import io.keelmq.proto.base.Problem;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.ForeignBatch;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.metrics.Refusals;
+import io.keelmq.proto.wire.LargeBuffers;
+import io.keelmq.proto.wire.ProblemException;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection's Produce requests. Those that arrive together share an entry of the log, since librdkafka sends each partition in a
+ * request of its own. Their batches are copied once, from buffer to buffer off the heap, to give each its envelope.
+ */
+public final class ProduceApi {
+    /** Requests are merged up to this size. */
+    private static final int MERGED_BYTES = 1024 * 1024;
+
+    /** Decompression lets other connections have a turn this often. */
+    private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+
+    private static final class PendingRequest {
+        final ProduceResponseData response = new ProduceResponseData();
+        final CompletableFuture<ProduceResponseData> answer = new CompletableFuture<>();
+        final short version;
+        final boolean silent;
+        int openParts = 1;
+
+        @Nullable
+        Errors firstError;
+
+        PendingRequest(short version, boolean silent) {
+            this.version = version;
+            this.silent = silent;
+        }
+    }
+
+    /** One partition of a request. Its bytes lie in the request's frame until they are copied. */
+    private record Part(
+            PendingRequest request,
+            ProduceResponseData.PartitionProduceResponse response,
+            long queue,
+            ForeignBatch.Rules rules,
+            QueueSend send) {}
+
+    /** The parts that go to the log as one write. */
+    private static final class Merged {
+        final Durability durability;
+        final Authorizer authorizer;
+        final List<Part> parts = new ArrayList<>();
+        final List<ByteBuffer> sources = new ArrayList<>();
+        final List<ByteBuf> frames = new ArrayList<>();
+        int bytes;
+
+        Merged(Durability durability, Authorizer authorizer) {
+            this.durability = durability;
+            this.authorizer = authorizer;
+        }
+    }
+
+    private final Cluster cluster;
+    private final Channel channel;
+    private final RequestGate gate;
+    private final Executor decompression;
+    private final Refusals refusals;
+    private final ProduceService.SizeLimits limits;
+    private @Nullable Merged open;
+
+    /** Completes once all earlier writes are in the log thread's line, so that none overtakes one that is being decompressed. */
+    private CompletableFuture<?> submitted = CompletableFuture.completedFuture(true);
+
+    public ProduceApi(Cluster cluster, Channel channel, RequestGate gate, Executor decompression, Refusals refusals) {
+        this.cluster = cluster;
+        this.channel = channel;
+        this.gate = gate;
+        this.decompression = decompression;
+        this.refusals = refusals;
+        this.limits = cluster.core().produce.limits();
+    }
+
+    /** With {@code acks=0}, the answer fails if any partition does. */
+    public CompletableFuture<ProduceResponseData> produce(Call call, ProduceRequestData data, ByteBuf frame) {
+        if (data.acks() < -1 || data.acks() > 1) {
+            throw Errors.INVALID_REQUIRED_ACKS.exception();
+        }
+        PendingRequest request = new PendingRequest(call.version(), data.acks() == 0);
+        for (ProduceRequestData.TopicProduceData topic : data.topicData()) {
+            ProduceResponseData.TopicProduceResponse results =
+                    new ProduceResponseData.TopicProduceResponse().setName(topic.name());
+            request.response.responses().add(results);
+            addTopic(call, topic, data.acks() == -1, frame, request, results.partitionResponses());
+        }
+        settle(request);
+        return request.answer;
+    }
+
+    private void addTopic(
+            Call call,
+            ProduceRequestData.TopicProduceData data,
+            boolean toDisk,
+            ByteBuf frame,
+            PendingRequest request,
+            List<ProduceResponseData.PartitionProduceResponse> results) {
+        boolean allowed = call.permissions().allowsTopic(Action.PRODUCE, data.name());
+        Topic topic = Objects.requireNonNullElse(cluster.directory().topic(data.name()), Topic.getDefaultInstance());
+        TopicSettings.ForProduce settings = TopicSettings.forProduce(topic);
+        ForeignBatch.Rules rules = new ForeignBatch.Rules(
+                limits.messageBytes(),
+                topic.getRetention().getCompact(),
+                settings.stampsTime() ? System.currentTimeMillis() : -1);
+        int maxBytes = Math.min(settings.maxBatchBytes(), limits.batchBytes() - BatchRecord.ENVELOPE_BYTES);
+        Catalog.View catalog = cluster.core().catalog.view();
+        for (ProduceRequestData.PartitionProduceData partition : data.partitionData()) {
+            ProduceResponseData.PartitionProduceResponse result =
+                    new ProduceResponseData.PartitionProduceResponse().setIndex(partition.index());
+            results.add(result);
+            long queue = QueueId.of(topic.getId(), partition.index());
+            ByteBuffer batch =
+                    (partition.records() instanceof MemoryRecords given ? given : MemoryRecords.EMPTY).buffer();
+            if (!allowed) {
+                refuse(request, result, call.permissions().topicDenial(Action.PRODUCE, data.name()));
+            } else if (catalog.status(queue) != Catalog.QueueStatus.PRESENT) {
+                refuse(
+                        request,
+                        result,
+                        ProblemException.retriable(ProblemCode.NOT_MASTER, "this broker does not hold the partition"));
+            } else if (batch.remaining() > maxBytes) {
+                refuse(
+                        request,
+                        result,
+                        new ForeignBatch.Fault(
+                                ForeignBatch.Fault.Kind.TOO_LARGE,
+                                "a batch of " + batch.remaining() + " bytes is above the topic's limit of "
+                                        + maxBytes));
+            } else {
+                int length = BatchRecord.ENVELOPE_BYTES + batch.remaining();
+                Merged merged = roomFor(length, toDisk ? Durability.DISK : Durability.SAFE, call.authorizer());
+                merged.parts.add(new Part(
+                        request,
+                        result,
+                        queue,
+                        rules,
+                        new QueueSend(merged.bytes, length, toDisk ? settings.minInSync() : 1)));
+                merged.sources.add(batch);
+                merged.bytes += length;
+                if (merged.frames.isEmpty() || merged.parts.get(merged.parts.size() - 2).request != request) {
+                    merged.frames.add(frame.retain());
+                }
+                request.openParts++;
+            }
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private Merged roomFor(int bytes, Durability durability, Authorizer authorizer) {
+        if (open == null) {
+            // A task runs once the event loop has read all that has arrived.
+            channel.eventLoop().execute(this::flush);
+        } else if (open.durability == durability
+                && open.authorizer == authorizer
+                && open.bytes + bytes <= Math.min(MERGED_BYTES, limits.sendBytes())) {
+            return open;
+        }
+        flush();
+        open = new Merged(durability, authorizer);
+        return open;
+    }
+
+    private void flush() {
+        Merged merged = open;
+        if (merged == null) {
+            return;
+        }
+        open = null;
+        ByteBuf buffer = LargeBuffers.allocate(merged.bytes, channel.alloc());
+        ByteBuffer records = buffer.nioBuffer(0, merged.bytes).slice();
+        boolean compressed = false;
+        for (int i = 0; i < merged.parts.size(); i++) {
+            QueueSend send = merged.parts.get(i).send;
+            ByteBuffer source = merged.sources.get(i);
+            records.put(send.at + BatchRecord.ENVELOPE_BYTES, source, source.position(), source.remaining());
+            compressed |= ForeignBatch.isCompressed(records.slice(send.at, send.length));
+        }
+        merged.frames.forEach(ByteBuf::release);
+        ForeignBatch.@Nullable Fault[] faults = new ForeignBatch.Fault[merged.parts.size()];
+        Executor checker = compressed ? decompression : null;
+        submitted = submitted
+                .thenCompose(_ -> check(merged.parts, records, faults, 0, checker))
+                .handle((_, failure) -> submit(merged, buffer, faults, failure));
+    }
+
+    /** Checks the parts from one on: at once, or else in slices on a pool. */
+    private static CompletableFuture<Boolean> check(
+            List<Part> parts,
+            ByteBuffer records,
+            ForeignBatch.@Nullable Fault[] faults,
+            int from,
+            @Nullable Executor pool) {
+        return CompletableFuture.supplyAsync(
+                        () -> {
+                            long startNanos = System.nanoTime();
+                            int next = from;
+                            do {
+                                Part part = parts.get(next);
+                                faults[next] = ForeignBatch.check(
+                                        records.slice(part.send.at, part.send.length), part.queue, part.rules);
+                            } while (++next < parts.size()
+                                    && (pool == null || System.nanoTime() - startNanos < SLICE_NANOS));
+                            return next;
+                        },
+                        pool == null ? Runnable::run : pool)
+                .thenCompose(next -> next < parts.size()
+                        ? check(parts, records, faults, next, pool)
+                        : CompletableFuture.completedFuture(true));
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private boolean submit(
+            Merged merged, ByteBuf buffer, ForeignBatch.@Nullable Fault[] faults, @Nullable Throwable checkFailure) {
+        List<QueueSend> sound = new ArrayList<>(faults.length);
+        for (int i = 0; i < faults.length && checkFailure == null; i++) {
+            if (faults[i] == null) {
+                sound.add(merged.parts.get(i).send);
+            }
+        }
+        CompletableFuture<?> stored;
+        if (sound.isEmpty()) {
+            buffer.release();
+            stored = checkFailure == null
+                    ? CompletableFuture.completedFuture(true)
+                    : CompletableFuture.failedFuture(checkFailure);
+        } else {
+            stored = cluster.core().queueSends.send(buffer, sound, merged.durability, merged.authorizer);
+        }
+        stored.whenCompleteAsync(
+                (_, failure) -> {
+                    for (int i = 0; i < faults.length; i++) {
+                        conclude(merged.parts.get(i), faults[i], failure);
+                    }
+                },
+                channel.eventLoop());
+        return true;
+    }
+
+    private void conclude(Part part, ForeignBatch.@Nullable Fault fault, @Nullable Throwable failure) {
+        Throwable refusal = failure != null ? ColdPool.causeOf(failure) : part.send.refusal;
+        if (fault != null) {
+            refuse(part.request, part.response, fault);
+        } else if (refusal != null) {
+            refuse(part.request, part.response, refusal);
+        } else if (part.send.baseOffset < 0) {
+            part.response.setErrorCode(Errors.DUPLICATE_SEQUENCE_NUMBER.code()).setBaseOffset(-1);
+        } else {
+            part.response
+                    .setBaseOffset(part.send.baseOffset)
+                    .setLogAppendTimeMs(part.rules.appendTimeMillis())
+                    .setLogStartOffset(cluster.startOffset(part.queue));
+        }
+        settle(part.request);
+    }
+
+    private void refuse(
+            PendingRequest request, ProduceResponseData.PartitionProduceResponse result, ForeignBatch.Fault fault) {
+        Errors error = switch (fault.kind()) {
+            case CORRUPT -> Errors.CORRUPT_MESSAGE;
+            case INVALID -> Errors.INVALID_RECORD;
+            case TOO_LARGE -> Errors.MESSAGE_TOO_LARGE;
+        };
+        refusals.count(Problem.newBuilder()
+                .setCode(error == Errors.MESSAGE_TOO_LARGE ? ProblemCode.TOO_LARGE : ProblemCode.MALFORMED_BATCH)
+                .build());
+        refuse(request, result, error, fault.reason());
+    }
+
+    private void refuse(
+            PendingRequest request, ProduceResponseData.PartitionProduceResponse result, Throwable failure) {
+        if (failure instanceof ProblemException problem) {
+            refusals.count(problem.problem());
+        }
+        Errors error = Failures.ofPartition(failure).error();
+        // Clients of version 3 do not know that a storage error can be retried.
+        refuse(
+                request,
+                result,
+                error == Errors.KAFKA_STORAGE_ERROR && request.version <= 3 ? Errors.NOT_LEADER_OR_FOLLOWER : error,
+                failure.getMessage());
+    }
+
+    private static void refuse(
+            PendingRequest request,
+            ProduceResponseData.PartitionProduceResponse result,
+            Errors error,
+            @Nullable String reason) {
+        result.setErrorCode(error.code()).setErrorMessage(reason).setBaseOffset(-1);
+        request.firstError = Objects.requireNonNullElse(request.firstError, error);
+    }
+
+    private void settle(PendingRequest request) {
+        if (--request.openParts > 0) {
+            return;
+        }
+        if (request.silent && request.firstError != null) {
+            request.answer.completeExceptionally(request.firstError.exception());
+        } else {
+            request.answer.complete(request.response.setThrottleTimeMs(gate.sendPauseMillis()));
+        }
+    }
+}

@@ -1,0 +1,325 @@
+package io.keelmq.broker.kafka.group;
+
+import io.keelmq.broker.core.group.ClassicGroups;
+import io.keelmq.broker.core.group.ClassicGroups.Offset;
+import io.keelmq.broker.core.group.GroupOffsets;
+import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.broker.kafka.call.Call;
+import io.keelmq.broker.kafka.call.Cluster;
+import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.proto.access.Rule.Action;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.QueueMap;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetDeleteResponseData;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.jspecify.annotations.Nullable;
+
+/** Commits, tells and deletes a group's offsets. They all lie in its coordinator's log, so a commit is atomic across shards. */
+public final class CommitApi {
+    private static final int MAX_METADATA_LENGTH = 4_096;
+
+    /** An offset's record, with its metadata at the three bytes that a character can take. */
+    private static final int BYTES_PER_OFFSET = 24;
+
+    private static final int BYTES_PER_CHARACTER = 3;
+
+    private final Cluster cluster;
+    private final Coordinator coordinator;
+
+    public CommitApi(Cluster cluster, Coordinator coordinator) {
+        this.cluster = cluster;
+        this.coordinator = coordinator;
+    }
+
+    public CompletableFuture<OffsetCommitResponseData> commit(Call call, OffsetCommitRequestData request) {
+        MemberApi.requireConsume(call, request.groupId());
+        boolean allKnown = request.topics().stream()
+                .allMatch(topic -> cluster.directory().topic(topic.name()) instanceof Topic known
+                        && topic.partitions().stream()
+                                .allMatch(partition -> partition.partitionIndex() < known.getQueues()));
+        return whenCurrent(call, allKnown)
+                .thenCompose(_ -> commitKnown(call, request))
+                .exceptionally(failure -> {
+                    throw Failures.ofGroup(failure, Errors.UNKNOWN_MEMBER_ID).exception();
+                });
+    }
+
+    private CompletableFuture<OffsetCommitResponseData> commitKnown(Call call, OffsetCommitRequestData request) {
+        OffsetCommitResponseData response = new OffsetCommitResponseData();
+        List<OffsetCommitResponseData.OffsetCommitResponsePartition> accepted = new ArrayList<>();
+        List<Offset> offsets = new ArrayList<>();
+        for (OffsetCommitRequestData.OffsetCommitRequestTopic asked : request.topics()) {
+            response.topics().add(new OffsetCommitResponseData.OffsetCommitResponseTopic().setName(asked.name()));
+            Topic topic = topicOrNone(asked.name());
+            boolean allowed = call.permissions().allowsTopic(Action.CONSUME, asked.name());
+            for (OffsetCommitRequestData.OffsetCommitRequestPartition partition : asked.partitions()) {
+                String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
+                Errors error = refusal(allowed, topic, partition.partitionIndex());
+                error = error == Errors.NONE && metadata.length() > MAX_METADATA_LENGTH
+                        ? Errors.OFFSET_METADATA_TOO_LARGE
+                        : error;
+                var result = new OffsetCommitResponseData.OffsetCommitResponsePartition()
+                        .setPartitionIndex(partition.partitionIndex())
+                        .setErrorCode(error.code());
+                response.topics().getLast().partitions().add(result);
+                if (error == Errors.NONE) {
+                    accepted.add(result);
+                    offsets.add(new Offset(
+                            QueueId.of(topic.getId(), partition.partitionIndex()),
+                            Math.max(GroupOffsets.NONE, partition.committedOffset()),
+                            partition.committedLeaderEpoch(),
+                            metadata));
+                }
+            }
+        }
+        if (offsets.isEmpty()) {
+            return CompletableFuture.completedFuture(response);
+        }
+        int generation = request.generationIdOrMemberEpoch();
+        return coordinator
+                .with(
+                        request.groupId(),
+                        group -> group == null && generation >= 0
+                                ? CompletableFuture.completedFuture(Errors.ILLEGAL_GENERATION)
+                                : coordinator.claimed(
+                                        request.groupId(),
+                                        call.authorizer().user(),
+                                        held -> put(
+                                                held,
+                                                offsets,
+                                                () -> held.membership.mayCommit(
+                                                        request.memberId(), request.groupInstanceId(), generation))))
+                .exceptionally(failure -> ColdPool.causeOf(failure) instanceof ProblemException problem
+                                && problem.code() == ProblemCode.TOO_LARGE
+                        ? Errors.INVALID_COMMIT_OFFSET_SIZE
+                        : Failures.ofGroup(failure, Errors.UNKNOWN_MEMBER_ID).error())
+                .thenApply(error -> {
+                    accepted.forEach(result -> result.setErrorCode(error.code()));
+                    return response;
+                });
+    }
+
+    /** The check runs in the write's own turn, so that no rebalance comes between the two. */
+    private CompletableFuture<Errors> put(HeldGroup group, List<Offset> offsets, Supplier<Errors> check) {
+        int bytes = offsets.stream()
+                .mapToInt(each ->
+                        BYTES_PER_OFFSET + BYTES_PER_CHARACTER * each.metadata().length())
+                .sum();
+        return group.write(bytes, records -> {
+            Errors refusal = check.get();
+            if (refusal != Errors.NONE) {
+                return refusal;
+            }
+            List<Offset> changed = group.changedAmong(offsets);
+            ClassicGroups.Group stored = group.stored();
+            long growth = changed.stream()
+                    .mapToLong(next -> next.heapBytes()
+                            - (stored.offset(next.queue()) instanceof Offset before ? before.heapBytes() : 0))
+                    .sum();
+            if (growth > 0
+                    && stored.offsetBytes() + growth > Coordinator.SMALL_GROUP_BYTES
+                    && !coordinator.hasHeapFor(growth)) {
+                return Errors.INVALID_COMMIT_OFFSET_SIZE;
+            }
+            group.putOffsets(changed, records);
+            return Errors.NONE;
+        });
+    }
+
+    public CompletableFuture<OffsetFetchResponseData> fetch(Call call, OffsetFetchRequestData request) {
+        if (call.version() >= 8) {
+            return Failures.inTurn(request.groups().stream().distinct().toList(), group -> fetch(call, group))
+                    .thenApply(new OffsetFetchResponseData()::setGroups);
+        }
+        var asked = new OffsetFetchRequestData.OffsetFetchRequestGroup()
+                .setGroupId(request.groupId())
+                .setTopics(
+                        request.topics() == null
+                                ? null
+                                : request.topics().stream()
+                                        .map(topic -> new OffsetFetchRequestData.OffsetFetchRequestTopics()
+                                                .setName(topic.name())
+                                                .setPartitionIndexes(topic.partitionIndexes()))
+                                        .toList());
+        return fetch(call, asked).thenApply(group -> {
+            // Version 1 has an error only for each partition, which Kafka's own error response fills in.
+            Errors.forCode(group.errorCode()).maybeThrow();
+            return new OffsetFetchResponseData()
+                    .setTopics(group.topics().stream()
+                            .map(topic -> new OffsetFetchResponseData.OffsetFetchResponseTopic()
+                                    .setName(topic.name())
+                                    .setPartitions(topic.partitions().stream()
+                                            .map(each -> new OffsetFetchResponseData.OffsetFetchResponsePartition()
+                                                    .setPartitionIndex(each.partitionIndex())
+                                                    .setCommittedOffset(each.committedOffset())
+                                                    .setCommittedLeaderEpoch(each.committedLeaderEpoch())
+                                                    .setMetadata(each.metadata())
+                                                    .setErrorCode(each.errorCode()))
+                                            .toList()))
+                            .toList());
+        });
+    }
+
+    /** "No offset" sends a consumer to a queue's start or end, so it is never said for want of knowing the topic. */
+    private CompletableFuture<OffsetFetchResponseData.OffsetFetchResponseGroup> fetch(
+            Call call, OffsetFetchRequestData.OffsetFetchRequestGroup asked) {
+        var result = new OffsetFetchResponseData.OffsetFetchResponseGroup().setGroupId(asked.groupId());
+        return whenCurrent(
+                        call,
+                        asked.topics() == null
+                                || asked.topics().stream()
+                                        .allMatch(topic -> cluster.directory().topic(topic.name()) != null))
+                .thenCompose(_ -> {
+                    call.permissions().requireSightOfGroup(asked.groupId());
+                    return coordinator.with(asked.groupId(), group -> offsetsOf(asked.groupId(), group));
+                })
+                .thenApplyAsync(
+                        offsets -> result.setTopics(
+                                asked.topics() == null
+                                        ? describeAll(call, offsets)
+                                        : describe(call, asked.topics(), offsets)),
+                        call.client().channel().eventLoop())
+                .exceptionally(failure -> result.setErrorCode(Failures.ofGroup(failure, Errors.NOT_COORDINATOR)
+                        .error()
+                        .code()));
+    }
+
+    /** Looking does not take a group from the SDK. */
+    private CompletableFuture<List<Offset>> offsetsOf(String name, @Nullable HeldGroup group) {
+        if (group != null) {
+            return cluster.core().writer.read(() -> group.stored().offsets().toList());
+        }
+        return coordinator
+                .transfer
+                .look(name)
+                .thenCompose(known ->
+                        known.map(coordinator.transfer::read).orElse(CompletableFuture.completedFuture(List.of())));
+    }
+
+    private List<OffsetFetchResponseData.OffsetFetchResponseTopics> describe(
+            Call call, List<OffsetFetchRequestData.OffsetFetchRequestTopics> topics, List<Offset> offsets) {
+        QueueMap<Offset> byQueue = new QueueMap<>();
+        offsets.forEach(each -> byQueue.put(each.queue(), each));
+        return topics.stream()
+                .map(asked -> {
+                    boolean allowed = call.permissions().seesTopic(asked.name());
+                    int topicId = allowed ? topicOrNone(asked.name()).getId() : 0;
+                    return new OffsetFetchResponseData.OffsetFetchResponseTopics()
+                            .setName(asked.name())
+                            .setPartitions(asked.partitionIndexes().stream()
+                                    .distinct()
+                                    .map(index -> QueueId.of(topicId, index))
+                                    .map(queue -> describe(Objects.requireNonNullElseGet(
+                                                    byQueue.get(queue), () -> Offset.deleted(queue)))
+                                            .setErrorCode(
+                                                    (allowed ? Errors.NONE : Errors.TOPIC_AUTHORIZATION_FAILED).code()))
+                                    .toList());
+                })
+                .toList();
+    }
+
+    private List<OffsetFetchResponseData.OffsetFetchResponseTopics> describeAll(Call call, List<Offset> offsets) {
+        Map<String, OffsetFetchResponseData.OffsetFetchResponseTopics> byTopic = new TreeMap<>();
+        for (Offset each : offsets) {
+            if (each.offset() >= 0
+                    && cluster.directory().topic(QueueId.topicId(each.queue())) instanceof Topic topic
+                    && call.permissions().seesTopic(topic.getName())) {
+                byTopic.computeIfAbsent(
+                                topic.getName(),
+                                name -> new OffsetFetchResponseData.OffsetFetchResponseTopics().setName(name))
+                        .partitions()
+                        .add(describe(each));
+            }
+        }
+        return List.copyOf(byTopic.values());
+    }
+
+    private static OffsetFetchResponseData.OffsetFetchResponsePartitions describe(Offset offset) {
+        return new OffsetFetchResponseData.OffsetFetchResponsePartitions()
+                .setPartitionIndex(QueueId.queue(offset.queue()))
+                .setCommittedOffset(offset.offset())
+                .setCommittedLeaderEpoch(offset.epoch())
+                .setMetadata(offset.metadata());
+    }
+
+    public CompletableFuture<OffsetDeleteResponseData> delete(Call call, OffsetDeleteRequestData request) {
+        return whenCurrent(call, false)
+                .thenCompose(_ -> {
+                    call.permissions().requireGroup(Action.ADMINISTER, request.groupId());
+                    return coordinator.existing(
+                            request.groupId(), call.authorizer().user(), group -> delete(call, request, group));
+                })
+                .exceptionally(failure -> new OffsetDeleteResponseData()
+                        .setErrorCode(Failures.ofGroup(failure, Errors.NON_EMPTY_GROUP)
+                                .error()
+                                .code()));
+    }
+
+    private CompletableFuture<OffsetDeleteResponseData> delete(
+            Call call, OffsetDeleteRequestData request, HeldGroup group) {
+        Generation generation = group.membership.current();
+        if (!generation.members().isEmpty() && !generation.protocolType().equals(ConsumerProtocol.TYPE)) {
+            throw Errors.NON_EMPTY_GROUP.exception();
+        }
+        Set<String> subscribed = generation.members().stream()
+                .flatMap(member -> member.topics.stream())
+                .collect(Collectors.toSet());
+        OffsetDeleteResponseData response = new OffsetDeleteResponseData();
+        List<Offset> deleted = new ArrayList<>();
+        for (OffsetDeleteRequestData.OffsetDeleteRequestTopic asked : request.topics()) {
+            var results = new OffsetDeleteResponseData.OffsetDeleteResponseTopic().setName(asked.name());
+            response.topics().add(results);
+            Topic topic = topicOrNone(asked.name());
+            for (OffsetDeleteRequestData.OffsetDeleteRequestPartition partition : asked.partitions()) {
+                Errors error = refusal(call.permissions().seesTopic(asked.name()), topic, partition.partitionIndex());
+                error = error == Errors.NONE && subscribed.contains(asked.name())
+                        ? Errors.GROUP_SUBSCRIBED_TO_TOPIC
+                        : error;
+                results.partitions()
+                        .add(new OffsetDeleteResponseData.OffsetDeleteResponsePartition()
+                                .setPartitionIndex(partition.partitionIndex())
+                                .setErrorCode(error.code()));
+                long queue = QueueId.of(topic.getId(), partition.partitionIndex());
+                if (error == Errors.NONE && group.stored().offset(queue) != null) {
+                    deleted.add(Offset.deleted(queue));
+                }
+            }
+        }
+        return put(group, deleted, () -> Errors.NONE).thenApply(_ -> response);
+    }
+
+    private CompletableFuture<?> whenCurrent(Call call, boolean isCurrentEnough) {
+        return isCurrentEnough
+                ? CompletableFuture.completedFuture(true)
+                : cluster.nameservers()
+                        .catchUp()
+                        .whenCompleteAsync((_, _) -> {}, call.client().channel().eventLoop());
+    }
+
+    private Topic topicOrNone(String name) {
+        return Objects.requireNonNullElse(cluster.directory().topic(name), Topic.getDefaultInstance());
+    }
+
+    private static Errors refusal(boolean allowed, Topic topic, int partition) {
+        return !allowed
+                ? Errors.TOPIC_AUTHORIZATION_FAILED
+                : partition < 0 || partition >= topic.getQueues() ? Errors.UNKNOWN_TOPIC_OR_PARTITION : Errors.NONE;
+    }
+}

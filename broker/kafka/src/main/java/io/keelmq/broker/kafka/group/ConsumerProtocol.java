@@ -1,0 +1,39 @@
+package io.keelmq.broker.kafka.group;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.kafka.common.message.ConsumerProtocolAssignment;
+import org.apache.kafka.common.message.ConsumerProtocolSubscription;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.protocol.Readable;
+
+/** Reads what consumers tell each other through the coordinator. It is only for show and for retention, so nonsense counts as nothing. */
+final class ConsumerProtocol {
+    static final String TYPE = "consumer";
+
+    private ConsumerProtocol() {}
+
+    static List<String> subscribedTopics(String protocolType, byte[] metadata) {
+        return read(protocolType, metadata, bytes -> new ConsumerProtocolSubscription(bytes, (short) 0).topics());
+    }
+
+    static List<ConsumerProtocolAssignment.TopicPartition> assigned(String protocolType, byte[] assignment) {
+        return read(
+                protocolType,
+                assignment,
+                bytes -> List.copyOf(new ConsumerProtocolAssignment(bytes, (short) 0).assignedPartitions()));
+    }
+
+    /** Each starts with its version, and later versions only add to the end. */
+    private static <T> List<T> read(String protocolType, byte[] encoded, Function<Readable, List<T>> reader) {
+        try {
+            return protocolType.equals(TYPE)
+                    ? reader.apply(
+                            new ByteBufferAccessor(ByteBuffer.wrap(encoded).position(Short.BYTES)))
+                    : List.of();
+        } catch (RuntimeException notTheirs) {
+            return List.of();
+        }
+    }
+}
