@@ -227,16 +227,32 @@ final class Term {
         pushCatalog();
     }
 
-    /** After a restore, the coordinators first have their chance to claim the slots that were forgotten. */
     ShardView findSlot(int slot) {
-        requireConfirmed();
+        if (!directory.isFixed(slot)) {
+            requireNothingForgotten();
+        }
         return directory.find(slot);
     }
 
+    /**
+     * Kafka's clients know a group by its name alone. One that a restored ZooKeeper has forgotten must not pass for new, since its
+     * consumers would then start at the end.
+     */
+    private void requireNothingForgotten() {
+        requireConfirmed();
+        if (!recovery.areRecovered(shards.masterDisks())) {
+            throw ProblemException.retriable(
+                    ProblemCode.UNAVAILABLE,
+                    "ZooKeeper has been restored, and a shard that may know this group has no master");
+        }
+    }
+
     ClassicGroupGrant syncClassicGroup(ClassicGroupSync sync) {
+        if ((sync.getAction() == ClassicGroupSync.Action.LOOK || sync.getAction() == ClassicGroupSync.Action.CLAIM)
+                && !groups.classic().look(sync.getName()).hasGroup()) {
+            requireNothingForgotten();
+        }
         if (sync.getAction() == ClassicGroupSync.Action.LOOK) {
-            // A group that was forgotten must not pass for one without offsets.
-            requireConfirmed();
             return groups.classic().look(sync.getName());
         }
         directory.requireCoordinator(Slots.of(sync.getName()), sync.getShard(), sync.getEpoch());

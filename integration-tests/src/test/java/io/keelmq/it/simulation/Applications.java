@@ -1,5 +1,6 @@
 package io.keelmq.it.simulation;
 
+import io.keelmq.proto.data.Stored;
 import static io.keelmq.it.simulation.Invariants.require;
 
 import io.keelmq.broker.core.BrokerCore;
@@ -7,6 +8,8 @@ import io.keelmq.broker.core.group.GroupOffsets;
 import io.keelmq.broker.core.group.GroupRecords;
 import io.keelmq.broker.core.group.GroupRecords.QueueProgress;
 import io.keelmq.broker.core.produce.ProducerSequences;
+import io.keelmq.broker.core.produce.SequenceGate;
+import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
@@ -18,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,7 +42,7 @@ final class Applications {
         }
     }
 
-    private record Contents(List<ByteBuffer> records, Truth truth) {}
+    private record Contents(List<ByteBuffer> records, Truth truth, KafkaProducer.@Nullable Stored kafka) {}
 
     private record Receipt(long position, Runnable deliver) {}
 
@@ -51,25 +55,32 @@ final class Applications {
     private final World world;
     private final Map<Entry, Contents> contents = new HashMap<>();
     private final List<Producer> producers = List.of(new Producer(), new Producer());
+    private final KafkaProducer kafkaProducer;
     private long newestToken;
 
-    Applications(World world) {
+    Applications(World world, long seed) {
         this.world = world;
         producers.forEach(producer -> producer.id = world.timeline.nextId());
+        kafkaProducer = new KafkaProducer(world, seed);
     }
 
     private Truth truthAt(@Nullable Entry tip) {
+        return contentsAt(tip).truth();
+    }
+
+    private Contents contentsAt(@Nullable Entry tip) {
         Entry entry = tip;
         while (entry != null && !contents.containsKey(entry)) {
             entry = entry.previous;
         }
-        return entry == null ? Truth.EMPTY : contents.get(entry).truth();
+        return entry == null ? new Contents(List.of(), Truth.EMPTY, null) : contents.get(entry);
     }
 
     /** One process's state machines. What a hole does to them is left to the store's tests. */
     final class Replica {
         private final BrokerCore.Machines machines = new BrokerCore.Machines();
         private final Deque<Receipt> receipts = new ArrayDeque<>();
+        private final SequenceGate gate = new SequenceGate(machines.sequences);
         private @Nullable Entry applied;
 
         /** Applies what the log has gained. After a start or a cut it begins at the latest checkpoint, as a store does. */
@@ -109,7 +120,14 @@ final class Applications {
             } else {
                 after = claimOrCommit(before, records);
             }
-            contents.put(entry, new Contents(records, after));
+            KafkaProducer.Stored kafka = contentsAt(entry.previous).kafka();
+            if (entry.kind != Entry.Kind.CHECKPOINT && entry.level >= 2) {
+                KafkaProducer.Attempt attempt = kafkaProducer.send(gate, entry.epoch, kafka);
+                Optional.ofNullable(attempt.record()).ifPresent(records::add);
+                receipts.add(new Receipt(entry.end, attempt.acknowledge()));
+                kafka = attempt.history();
+            }
+            contents.put(entry, new Contents(records, after, kafka));
             follow(entry);
         }
 
@@ -121,6 +139,7 @@ final class Applications {
 
         void onRoleChange() {
             receipts.clear();
+            gate.reset();
         }
 
         private Truth send(Producer producer, Entry entry, Truth before, List<ByteBuffer> records) {
@@ -193,9 +212,13 @@ final class Applications {
             for (ByteBuffer records :
                     contents.get(entry) instanceof Contents held ? held.records() : List.<ByteBuffer>of()) {
                 for (RecordIterator record = new RecordIterator(records); record.next(); ) {
-                    require(
-                            machines.all.apply(record.type(), record.payload(), entry.position, 0),
-                            "a record has a machine");
+                    if (record.type() == BatchRecord.TYPE) {
+                        machines.all.applyBatch(records, record.at(), 0);
+                    } else {
+                        require(
+                                machines.all.apply(record.type(), record.payload(), entry.position, 0),
+                                "a record has a machine");
+                    }
                 }
             }
         }

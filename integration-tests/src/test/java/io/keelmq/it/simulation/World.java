@@ -49,7 +49,7 @@ final class World {
         network = new Network(timeline, timeline.oneOf(List.of(2, 30, 150)));
         invariants = new Invariants(this);
         faults = new Faults(this);
-        applications = new Applications(this);
+        applications = new Applications(this, seed);
         nameserver = new SimulatedNameserver(this);
         int replicas = timeline.oneOf(List.of(1, 2, 2, 2, 3, 3));
         minInSync =

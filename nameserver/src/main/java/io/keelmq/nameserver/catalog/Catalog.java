@@ -43,11 +43,8 @@ public final class Catalog {
     private static final int HEAP_BYTES_PER_TOPIC = 400;
     private static final int MAX_SPEC_BYTES = 8 * 1024;
 
-    /** Kafka's limit on a topic's size, which is for each of its queues. */
-    private static final String BYTES_PER_QUEUE = "retention.bytes";
-
     /** The settings of Kafka's clients that a retention takes the place of. */
-    private static final Set<String> RETENTION_SETTINGS = Set.of("cleanup.policy", "retention.ms", BYTES_PER_QUEUE);
+    private static final Set<String> RETENTION_SETTINGS = Set.of("cleanup.policy", "retention.ms", "retention.bytes");
 
     private final HeapBudget heap;
     private final TopicBuckets buckets;
@@ -237,7 +234,7 @@ public final class Catalog {
 
     private static TopicRetention retentionFor(Topic topic, int queues) {
         TopicRetention before = topic.getRetention();
-        return topic.containsSettings(BYTES_PER_QUEUE)
+        return before.getPerQueue()
                 ? before.toBuilder()
                         .setMaxBytes((long) ((double) before.getMaxBytes() / topic.getQueues() * queues))
                         .build()

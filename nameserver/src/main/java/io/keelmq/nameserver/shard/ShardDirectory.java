@@ -66,6 +66,10 @@ public final class ShardDirectory {
                                         "no shard has a master that serves Kafka's clients"))));
     }
 
+    public boolean isFixed(int slot) {
+        return owner(slot).isPresent();
+    }
+
     /** Throws unless this master coordinates the slot. One that ZooKeeper has forgotten goes back to it. */
     public void requireCoordinator(int slot, String shard, int epoch) {
         if (!(views.get(shard) instanceof ShardView view) || view.getEpoch() != epoch) {

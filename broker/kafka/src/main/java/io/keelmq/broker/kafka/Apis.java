@@ -16,6 +16,7 @@ import io.keelmq.broker.kafka.group.CommitApi;
 import io.keelmq.broker.kafka.group.GroupApi;
 import io.keelmq.broker.kafka.group.MemberApi;
 import io.keelmq.broker.network.RequestGate;
+import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.metrics.Refusals;
 import io.netty.buffer.ByteBuf;
 import java.util.EnumMap;
@@ -121,10 +122,10 @@ final class Apis {
     private final Shared shared;
     private final ProduceApi produce;
 
-    Apis(Shared shared, Client client, RequestGate gate, Supplier<Authorizer> authorizer) {
+    Apis(Shared shared, Client client, RequestGate gate, RequestMemory memory, Supplier<Authorizer> authorizer) {
         this.shared = shared;
         produce = new ProduceApi(shared.cluster, client.channel(), gate, shared.decompression, shared.refusals);
-        fetch = new FetchApi(shared.cluster, client, authorizer);
+        fetch = new FetchApi(shared.cluster, client, memory, authorizer);
     }
 
     static boolean serves(ApiKeys api, short version) {

@@ -10,7 +10,6 @@ import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.wire.KafkaRequest;
 import io.keelmq.broker.kafka.wire.KafkaResponse;
-import io.keelmq.broker.kafka.wire.StoredBatches;
 import io.keelmq.broker.network.RequestGate;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.auth.Authenticator;
@@ -25,7 +24,6 @@ import io.keelmq.proto.wire.ProblemException;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.util.ReferenceCounted;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -66,11 +64,12 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
 
     /** A request that has begun. Its result is the frame to write, which is empty for {@code acks=0}. */
     private record Exchange(
-            ApiKeys api, int bytes, long startNanos, CompletableFuture<Supplier<List<ReferenceCounted>>> result) {}
+            ApiKeys api, int bytes, long startNanos, CompletableFuture<Supplier<KafkaResponse.Encoded>> result) {}
 
     private final Client client;
     private final Channel channel;
     private final ConnectionLimit limit;
+    private final RequestMemory memory;
     private final Apis.Shared shared;
     private final Duration stallTimeout;
     private final FrameDecoder decoder;
@@ -99,6 +98,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         this.client = client;
         this.channel = client.channel();
         this.limit = limit;
+        this.memory = memory;
         this.shared = shared;
         this.stallTimeout = stallTimeout;
         decoder = new FrameDecoder(
@@ -106,7 +106,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         gate = new RequestGate(channel, decoder, memory, () -> {});
         decoder.admitThrough(gate);
         sasl = new SaslLogin(channel, authenticator, shared.cluster().access(), this::admit);
-        apis = new Apis(shared, client, gate, this::authorizer);
+        apis = new Apis(shared, client, gate, memory, this::authorizer);
         out = new Outbound(channel);
     }
 
@@ -195,14 +195,19 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     bytes,
                     System.nanoTime(),
                     sasl.step(token)
-                            .thenApply(next -> () -> List.of(channel.alloc()
-                                    .buffer()
-                                    .writeInt(next.length)
-                                    .writeBytes(next))));
+                            .thenApply(next -> () -> new KafkaResponse.Encoded(
+                                    List.of(channel.alloc()
+                                            .buffer()
+                                            .writeInt(next.length)
+                                            .writeBytes(next)),
+                                    next.length)));
         }
         if (KafkaRequest.keyOf(frame.prefix()) == ApiKeys.API_VERSIONS.id
                 && !Apis.serves(ApiKeys.API_VERSIONS, KafkaRequest.versionOf(frame.prefix()))) {
             // Version 0 is the one that every client can read, and it then asks again.
+            if (bytes < Integer.BYTES) {
+                throw ProblemException.permanent(ProblemCode.BAD_REQUEST, "a request has no correlation id");
+            }
             int correlationId = frame.body().getInt(0);
             ApiMessage versions = Apis.versions().setErrorCode(Errors.UNSUPPORTED_VERSION.code());
             return new Exchange(
@@ -212,12 +217,12 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     CompletableFuture.completedFuture(
                             () -> KafkaResponse.encode(channel.alloc(), correlationId, versions, (short) 0)));
         }
-        KafkaRequest request = KafkaRequest.parse(frame);
+        KafkaRequest request = KafkaRequest.parse(frame, memory.isOverdrawn());
         boolean silent = request.body().data() instanceof ProduceRequestData produce && produce.acks() == 0;
-        CompletableFuture<Supplier<List<ReferenceCounted>>> result = answer(request, frame)
+        CompletableFuture<Supplier<KafkaResponse.Encoded>> result = answer(request, frame)
                 .handle((response, failure) -> () -> {
                     if (silent && failure == null) {
-                        return List.of();
+                        return KafkaResponse.Encoded.NOTHING;
                     }
                     if (failure != null && (silent || !(ColdPool.causeOf(failure) instanceof ApiException))) {
                         throw new CompletionException(ColdPool.causeOf(failure));
@@ -237,10 +242,14 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         switch (request.body().data()) {
             case ApiVersionsRequestData hello -> {
                 software = hello.clientSoftwareName();
-                // Its next request may be large.
-                if (sasl.isOptional()) {
+                // Its next request may be a large Produce, which is admitted before it is read.
+                sasl.userWithoutSasl().ifPresent(user -> {
                     decoder.allow(MAX_REQUEST_BYTES);
-                }
+                    gate.limitSendsTo(
+                            shared.cluster().access().account(user) instanceof AccessList.Account known
+                                    ? known.produce()
+                                    : null);
+                });
                 return CompletableFuture.completedFuture(Apis.versions());
             }
             case SaslHandshakeRequestData handshake -> {
@@ -254,6 +263,11 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
             default -> sasl.requireDone();
         }
         if (!Apis.serves(request.api(), request.version())) {
+            if (request.heapBytes() > Limits.SMALL_MESSAGE_BYTES) {
+                throw ProblemException.permanent(
+                        ProblemCode.UNSUPPORTED_VERSION,
+                        "a request that is not served is too long to answer part by part");
+            }
             return CompletableFuture.failedFuture(Errors.UNSUPPORTED_VERSION.exception());
         }
         try {
@@ -283,24 +297,21 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     }
 
     private void finish(Exchange exchange) {
-        List<ReferenceCounted> pieces = List.of();
+        KafkaResponse.Encoded answer = KafkaResponse.Encoded.NOTHING;
         try {
-            pieces = exchange.result.join().get();
+            answer = exchange.result.join().get();
         } catch (RuntimeException e) {
             // No later answer may take this one's place.
             end(ColdPool.causeOf(e));
             channel.flush().close();
         }
-        if (pieces.isEmpty()) {
+        if (answer.pieces().isEmpty()) {
             gate.onAnswered(exchange.bytes);
             return;
         }
-        // Stored batches are in the page cache, or count among the cold reads.
-        int held = exchange.api == ApiKeys.FETCH
-                ? 0
-                : pieces.stream().mapToInt(StoredBatches::sizeOf).sum();
+        int held = answer.ownBytes();
         gate.onGrowth(held);
-        out.write(pieces, () -> {
+        out.write(answer.pieces(), () -> {
             gate.onAnswered(exchange.bytes + held);
             advance();
         });

@@ -25,6 +25,9 @@ import java.util.concurrent.Executors;
 
 /** Wires the parts that serve Kafka's clients. Every broker has them, since any may come to coordinate a group. */
 public final class KafkaProtocol implements AutoCloseable {
+    /** A thread may hold an eighth of this while a batch expands to the limit. */
+    private static final long HEAP_BYTES_PER_DECOMPRESSOR = 240L << 20;
+
     private final KafkaSettings settings;
     private final Authenticator authenticator;
     private final Coordinator coordinator;
@@ -32,7 +35,10 @@ public final class KafkaProtocol implements AutoCloseable {
 
     /** Each connection has at most one task here, which bounds the line. */
     private final ExecutorService decompression = Executors.newFixedThreadPool(
-            Runtime.getRuntime().availableProcessors(),
+            Math.clamp(
+                    Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_DECOMPRESSOR,
+                    1,
+                    Runtime.getRuntime().availableProcessors()),
             Thread.ofPlatform().name("keelmq-decompress-", 0).daemon().factory());
 
     public KafkaProtocol(KafkaSettings settings, Cluster cluster, Authenticator authenticator, MeterRegistry registry) {

@@ -13,6 +13,7 @@ import io.keelmq.proto.wire.ProblemException;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.SslHandler;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
@@ -48,9 +49,11 @@ final class SaslLogin {
         return bareTokens && !done;
     }
 
-    /** Whether the client needs no login, or its certificate is one. It may still choose SASL. */
-    boolean isOptional() {
-        return mechanism.isEmpty() && !withoutSecret().isCompletedExceptionally();
+    /** Who the client is if it needs no login, or its certificate is one. It may still choose SASL. */
+    Optional<String> userWithoutSasl() {
+        return Optional.of(withoutSecret())
+                .filter(login -> mechanism.isEmpty() && !login.isCompletedExceptionally())
+                .map(login -> login.resultNow().user());
     }
 
     /** For a client that asks for something. Throws unless it has logged in, or need not. */

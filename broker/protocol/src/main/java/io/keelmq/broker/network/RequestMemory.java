@@ -47,6 +47,11 @@ public final class RequestMemory {
         return usedBytes.get() >= limitBytes - limitBytes / 16;
     }
 
+    /** Whether what could not be refused has taken it past its limit. */
+    public boolean isOverdrawn() {
+        return usedBytes.get() > limitBytes;
+    }
+
     /** The size of the first frame in the line, or {@link #NOBODY}. */
     public int smallestWaiting() {
         return smallestWaiting;

@@ -109,12 +109,20 @@ final class CatalogFeed {
             return TopicLimits.NONE;
         }
         TopicRetention retention = topic.getRetention();
+        if (retention.getPerQueue()) {
+            return new TopicLimits(
+                    retention.getAgeMillis(),
+                    retention.getDropUnread(),
+                    0,
+                    Math.ceilDiv(retention.getMaxBytes(), topic.getQueues()),
+                    retention.getCompact());
+        }
         int queues = topic.getPlacementsList().stream()
                 .filter(placement -> placement.getShard().equals(shard))
                 .mapToInt(Placement::getCount)
                 .sum();
         long share = (long) Math.ceil((double) retention.getMaxBytes() * queues / topic.getQueues());
-        return new TopicLimits(retention.getAgeMillis(), retention.getDropUnread(), share, retention.getCompact());
+        return new TopicLimits(retention.getAgeMillis(), retention.getDropUnread(), share, 0, retention.getCompact());
     }
 
     private int[] rangesHere(Topic topic) {

@@ -131,6 +131,9 @@ final class Groups {
     /** Adds the shard of the dead letters to those that are unavailable, if it is. */
     private long countLetters(GroupSummary group, List<GroupStatus.UnavailableShard> unavailable) {
         String name = Names.deadLetterTopic(group.getName());
+        if (!Names.isTopic(name)) {
+            return 0;
+        }
         cluster.watchAndWait(List.of(name), List.of());
         TopicRoute topic = cluster.routes().topic(name);
         QueuePage queue = topic == null ? null : QueuePage.of(topic, 0);

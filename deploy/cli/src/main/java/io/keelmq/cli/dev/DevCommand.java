@@ -95,7 +95,7 @@ public final class DevCommand implements Callable<Integer> {
                 LocalCluster.in(settings.get(DIR)).placement(placement).settings(settings.only(OF_BROKERS));
         boolean choosesKafkaPort = placement instanceof Placement.Loopback
                 && settings.only(KafkaSettings.ADDRESSES).isEmpty();
-        boolean usualIsTaken = choosesKafkaPort && !KafkaPorts.isUsualFree();
+        boolean usualIsTaken = choosesKafkaPort && !KafkaPorts.isFree("127.0.0.1", KafkaPorts.USUAL);
         LocalCluster cluster = (choosesKafkaPort
                         ? plan.kafkaPorts(KafkaPorts.onLoopback(usualIsTaken ? 0 : KafkaPorts.USUAL))
                         : plan)

@@ -39,13 +39,24 @@ interface KafkaPorts {
         };
     }
 
-    /** On loopback, with the first broker on this port and the others on free ones. */
+    /**
+     * On loopback, with the first broker on this port and the others on free ones. "localhost" may stand for IPv6's loopback too, and
+     * kcat gives up if the address that it tries first refuses.
+     */
     static KafkaPorts onLoopback(int port) {
-        return index -> Map.of(KafkaSettings.LISTEN.key(), "127.0.0.1:" + (index == 0 ? port : 0));
+        boolean overIpv6 = port != 0 && isFree("::1", port);
+        return index -> {
+            int own = index == 0 ? port : 0;
+            Map<String, String> settings = new HashMap<>(Map.of(KafkaSettings.LISTEN.key(), "127.0.0.1:" + own));
+            if (overIpv6) {
+                settings.put(KafkaSettings.NAMED_LISTEN.key(), "ipv6=[::1]:" + own);
+            }
+            return settings;
+        };
     }
 
-    static boolean isUsualFree() {
-        try (ServerSocket _ = new ServerSocket(USUAL, 1, InetAddress.getByAddress(new byte[] {127, 0, 0, 1}))) {
+    static boolean isFree(String address, int port) {
+        try (ServerSocket _ = new ServerSocket(port, 1, InetAddress.ofLiteral(address))) {
             return true;
         } catch (IOException inUse) {
             return false;

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a {@link BatchRecord} of a batch as a Kafka client sent it. The SDK vouches for its tag bits and its compressed
- * messages, but such a client knows nothing of either, so every message is read.
+ * messages, but such a client knows nothing of either, so every message is read. One thread at a time uses an instance.
  */
 public final class ForeignBatch {
     /** Why a batch is refused. */
@@ -27,7 +27,13 @@ public final class ForeignBatch {
 
     private static final int LOG_APPEND_TIME = 0x08;
 
-    private ForeignBatch() {}
+    private final BatchReader message = new BatchReader();
+    private long decodedBytes;
+
+    /** About how much the checks so far have had to read. */
+    public long decodedBytes() {
+        return decodedBytes;
+    }
 
     /** Whether {@link #check} has to decompress, which can take long. The record may be of any shape. */
     public static boolean isCompressed(ByteBuffer record) {
@@ -40,14 +46,17 @@ public final class ForeignBatch {
      *
      * @param record room for the envelope, and then the client's bytes up to the limit
      */
-    public static @Nullable Fault check(ByteBuffer record, long queueId, Rules rules) {
+    public @Nullable Fault check(ByteBuffer record, long queueId, Rules rules) {
         if (faultInHeader(record) instanceof Fault fault) {
             return fault;
         }
+        // It counts as having expanded to the limit, unless it turns out sound.
+        long before = decodedBytes;
+        decodedBytes += isCompressed(record) ? BatchReader.MAX_DECODED_BYTES : 0;
+        long messageBytes = 0;
         long tagBits = 0;
         long maxTimestamp = Long.MIN_VALUE;
         short attributes = record.getShort(KafkaBatch.ATTRIBUTES);
-        BatchReader message = new BatchReader();
         try {
             for (message.open(record, 0); message.next(); ) {
                 if (message.contentBytes() > rules.maxMessageBytes()) {
@@ -59,6 +68,7 @@ public final class ForeignBatch {
                 if (rules.needsKeys() && message.key() == null) {
                     return invalid("a compacted topic takes no message without a key");
                 }
+                messageBytes += message.messageBytes();
                 tagBits |= Tags.bit(message.tag());
                 maxTimestamp = Math.max(maxTimestamp, message.timestampMillis());
             }
@@ -67,6 +77,7 @@ public final class ForeignBatch {
                     e.isTooLarge() ? Fault.Kind.TOO_LARGE : Fault.Kind.INVALID,
                     "the batch cannot be read: " + e.getMessage());
         }
+        decodedBytes = before + messageBytes;
         // Searches by time trust the header, which some clients leave unset.
         if (rules.appendTimeMillis() >= 0) {
             setTime(record, attributes | LOG_APPEND_TIME, rules.appendTimeMillis());

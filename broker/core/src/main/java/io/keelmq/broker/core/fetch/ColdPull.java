@@ -48,10 +48,11 @@ final class ColdPull {
             this.cursor = cursor;
             this.share = Math.min(share, cursor.limitBytes);
             floor = cursor.floor;
+            cursor.wish = this;
         }
 
         boolean stands() {
-            return cursor.state == Cursor.State.AWAY && cursor.offset == offset;
+            return cursor.state == Cursor.State.AWAY && equals(cursor.wish);
         }
 
         @Override
@@ -89,6 +90,7 @@ final class ColdPull {
     }
 
     void add(PullCursor cursor) {
+        cursor.wish = null;
         waiting.add(cursor);
     }
 

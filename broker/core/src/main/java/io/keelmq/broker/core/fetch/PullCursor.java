@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.fetch;
 
+import io.keelmq.broker.core.fetch.cold.ColdPlan;
 import io.netty.util.ReferenceCounted;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,9 @@ final class PullCursor extends Cursor {
     long deliveredOffset = -1;
 
     long deliveredPosition;
+
+    /** Stands for it in the last cold read that was begun for it. */
+    ColdPlan.@Nullable Reader wish;
 
     int limitBytes;
 
@@ -37,6 +41,7 @@ final class PullCursor extends Cursor {
 
     void moveTo(long next) {
         floor = next == deliveredOffset ? deliveredPosition : 0;
+        wish = null;
         askedOffset = next;
         offset = next;
         discardFound();

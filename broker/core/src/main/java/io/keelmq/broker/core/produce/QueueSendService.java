@@ -18,30 +18,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.util.ReferenceCountUtil;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.SequencedMap;
 import java.util.concurrent.CompletableFuture;
 import org.agrona.collections.LongHashSet;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Stores batches that are numbered queue by queue, as Kafka's producers number theirs. Each stands or falls by itself.
- *
- * <p>A batch whose predecessor this log does not know may have overtaken one that was refused. Or the predecessor was
- * forgotten, lost in a forced election, or sent to a deleted topic of the same name. Storing it would reorder in the first
- * case, and refusing it would end the producer in the others. So it is put off once: a producer repeats its batches in
- * order, and if this one comes back with none before it, there is none.
- */
+/** Stores batches that are numbered queue by queue, as Kafka's producers number theirs. Each stands or falls by itself. */
 public final class QueueSendService {
-    private static final int MAX_PUT_OFF = 200_000;
-
-    private record Stream(long producerId, short producerEpoch, long queue) {
-        Stream(ByteBuffer batch) {
-            this(BatchRecord.producerId(batch, 0), BatchRecord.producerEpoch(batch, 0), BatchRecord.queueId(batch, 0));
-        }
-    }
-
     private final Store store;
     private final LogWriter writer;
     private final ReplicaState replica;
@@ -50,9 +33,7 @@ public final class QueueSendService {
     private final Catalog catalog;
     private final ProduceService produce;
 
-    // Owned by the log thread.
-    /** The lowest sequence that was put off, since the last refusal that may have hit an earlier one. */
-    private final SequencedMap<Stream, Integer> putOff = new LinkedHashMap<>();
+    private final SequenceGate gate;
 
     public QueueSendService(
             Store store,
@@ -69,7 +50,8 @@ public final class QueueSendService {
         this.fences = fences;
         this.catalog = catalog;
         this.produce = produce;
-        replica.onRoleChange(putOff::clear);
+        gate = new SequenceGate(sequences);
+        replica.onRoleChange(gate::reset);
     }
 
     /**
@@ -83,11 +65,24 @@ public final class QueueSendService {
         return writer.submit(new PendingSend(records, batches, durability, authorizer));
     }
 
+    /** From any thread: the caller has asked a producer to repeat batches that it did not pass on. It takes its turn among the sends. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void onRefusedUnseen() {
+        writer.write(0, () -> {
+                    gate.reset();
+                    return true;
+                })
+                .exceptionally(_ -> {
+                    gate.reset();
+                    return false;
+                });
+    }
+
     private final class PendingSend extends LogWriter.Write<Boolean> {
         private final List<QueueSend> batches;
         private final Authorizer authorizer;
         private final List<QueueSend> entry = new ArrayList<>();
-        private final LongHashSet queuesInEntry;
+        private LongHashSet queuesInEntry;
         private @Nullable ByteBuf records;
         private long storedMessages;
         private int storedBytes;
@@ -121,6 +116,8 @@ public final class QueueSendService {
                 // A batch is judged by what the log holds, so the one before it in its queue goes in first.
                 if (BatchRecord.producerId(record, 0) >= 0 && !queuesInEntry.add(queue)) {
                     appendEntry(bytes);
+                    // Clearing would cost as much as the set has room for.
+                    queuesInEntry = new LongHashSet();
                     queuesInEntry.add(queue);
                 }
                 batch.refusal = refusal(queue, batch.minInSync);
@@ -152,10 +149,10 @@ public final class QueueSendService {
         /** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
         private boolean isNext(QueueSend batch, ByteBuffer record) {
             if (batch.refusal != null) {
-                putOff.remove(new Stream(record));
+                gate.onRefused(record);
                 return false;
             }
-            switch (sequences.judge(record, replica.lastLossyEpoch())) {
+            switch (gate.admit(record, replica.lastLossyEpoch())) {
                 case NEXT -> {
                     return true;
                 }
@@ -167,30 +164,12 @@ public final class QueueSendService {
                     batch.refusal = ProblemException.permanent(
                             ProblemCode.OUT_OF_SEQUENCE,
                             "sequence " + BatchRecord.baseSequence(record, 0) + " does not follow the producer's last");
-                case UNKNOWN -> {
-                    return hasComeBack(batch, record);
-                }
+                case UNKNOWN ->
+                    batch.refusal = ProblemException.retriable(
+                            ProblemCode.UNAVAILABLE,
+                            "the batch before sequence " + BatchRecord.baseSequence(record, 0)
+                                    + " is not known here; send again, in order");
             }
-            return false;
-        }
-
-        private boolean hasComeBack(QueueSend batch, ByteBuffer record) {
-            Stream stream = new Stream(record);
-            int sequence = BatchRecord.baseSequence(record, 0);
-            if (putOff.remove(stream, sequence)) {
-                return true;
-            }
-            putOff.merge(
-                    stream,
-                    sequence,
-                    (before, now) ->
-                            QueueSequences.distance(before, now) < QueueSequences.distance(now, before) ? before : now);
-            if (putOff.size() > MAX_PUT_OFF) {
-                putOff.pollFirstEntry();
-            }
-            batch.refusal = ProblemException.retriable(
-                    ProblemCode.UNAVAILABLE,
-                    "the batch before sequence " + sequence + " is not known here; send again, in order");
             return false;
         }
 
@@ -212,7 +191,6 @@ public final class QueueSendService {
                 storedMessages += BatchRecord.messageCount(bytes, batch.at);
             }
             entry.clear();
-            queuesInEntry.clear();
         }
 
         @Override
@@ -223,7 +201,7 @@ public final class QueueSendService {
 
         @Override
         protected void refuse(ProblemException problem) {
-            putOff.clear();
+            gate.reset();
             release();
             super.refuse(problem);
         }

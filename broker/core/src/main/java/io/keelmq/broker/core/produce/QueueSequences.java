@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -42,7 +43,7 @@ public final class QueueSequences implements StateMachine {
     private static final int MAX_RUN = 1 << 30;
 
     /** What a batch is to its producer's others in its queue. */
-    enum Verdict {
+    public enum Verdict {
         NEXT,
         DUPLICATE,
         OUT_OF_ORDER,
@@ -128,8 +129,9 @@ public final class QueueSequences implements StateMachine {
     /** Where each producer that is remembered stands in some queues. */
     public List<Standing> standings(Set<Long> queues) {
         return byLastBatch.values().stream()
-                .flatMap(producer -> producer.rows.values().stream()
-                        .filter(row -> queues.contains(row.queue))
+                .flatMap(producer -> (queues.size() < producer.rows.size()
+                                ? queues.stream().map(producer.rows::get).filter(Objects::nonNull)
+                                : producer.rows.values().stream().filter(row -> queues.contains(row.queue)))
                         .map(row -> new Standing(
                                 row.queue, producer.id, row.producerEpoch, row.lastSequence, producer.lastMillis)))
                 .toList();

@@ -155,6 +155,7 @@ public final class RetentionService implements AutoCloseable {
         final Map<Integer, Cutoffs> applied = new HashMap<>();
 
         final Map<Integer, TopicSize> sizes = new HashMap<>();
+        final Map<Integer, QueueSizes> queueSizes = new HashMap<>();
         LogAges ages;
         long agedAtNanos = nanoTime.getAsLong();
         long loggedAtMillis;
@@ -242,13 +243,19 @@ public final class RetentionService implements AutoCloseable {
             sizes.entrySet()
                     .removeIf(size -> !(topics.limits(size.getKey()) instanceof TopicLimits topic)
                             || topic.maxBytes() != size.getValue().maxBytes);
+            queueSizes
+                    .entrySet()
+                    .removeIf(size -> !(topics.limits(size.getKey()) instanceof TopicLimits topic)
+                            || topic.queueBytes() != size.getValue().bytes);
             forgetSizesAfterCompaction(topics);
             StartOffsetLogger logger =
                     ages.nowMillis() - listedAtMillis >= BOOKKEEPING_MILLIS ? listGroups(topics) : null;
             Map<Integer, Cutoffs> attempted = new HashMap<>();
             for (int topicId : store.topicIds()) {
                 Cutoffs cutoffs = topics.name(topicId) == null ? null : cutoffsOf(topicId, topics, capped);
-                if (cutoffs == null || cutoffs.due == 0 || cutoffs.equals(applied.get(topicId))) {
+                if (cutoffs == null
+                        || (cutoffs.limits.queueBytes() == 0
+                                && (cutoffs.due == 0 || cutoffs.equals(applied.get(topicId))))) {
                     continue;
                 }
                 attempted.put(topicId, cutoffs);
@@ -256,10 +263,12 @@ public final class RetentionService implements AutoCloseable {
                     long queue = QueueId.of(topicId, number);
                     long start = reader.startOffset(queue);
                     long due = start < reader.endOffset(queue) ? reader.offsetAtCold(queue, cutoffs.due) : 0;
-                    if (due > start) {
+                    long oversize = oversizeBefore(queue, cutoffs.limits);
+                    if (Math.max(due, oversize) > start) {
                         logger = logger == null ? listGroups(topics) : logger;
                         long forced = cutoffs.forced == 0 ? 0 : reader.offsetAtCold(queue, cutoffs.forced);
-                        logger.add(new StartOffsetLogger.Candidate(queue, cutoffs.limits, due, forced));
+                        logger.add(new StartOffsetLogger.Candidate(
+                                queue, cutoffs.limits, Math.max(due, oversize), Math.max(forced, oversize)));
                     }
                 }
                 if (cutoffs.due > overdue) {
@@ -282,6 +291,18 @@ public final class RetentionService implements AutoCloseable {
             }
             applied.putAll(attempted);
             groups.overdue().set(held);
+        }
+
+        /** The offset before which a queue has more than its own size. */
+        private long oversizeBefore(long queue, TopicLimits topic) throws IOException {
+            if (topic.queueBytes() == 0) {
+                return 0;
+            }
+            QueueSizes.Start kept = queueSizes
+                    .computeIfAbsent(QueueId.topicId(queue), _ -> new QueueSizes(topic.queueBytes()))
+                    .startOf(queue, reader.startOffset(queue), reader.endOffset(queue), walk);
+            expiredEarlyTo = Math.max(expiredEarlyTo, kept.offset() > 0 ? kept.position() : 0);
+            return kept.offset();
         }
 
         private Cutoffs cutoffsOf(int topicId, Catalog.View topics, long capped) throws IOException {

@@ -6,8 +6,11 @@ import io.keelmq.broker.kafka.call.Failures;
 import io.keelmq.proto.access.Rule;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.access.Rule.Resource;
+import io.keelmq.proto.access.User;
 import io.keelmq.proto.access.UserChange;
 import io.keelmq.proto.shard.AdminRequest;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -77,9 +80,13 @@ public record AclApi(Cluster cluster, boolean hasUsers) {
 
     public CompletableFuture<CreateAclsResponseData> create(Call call, CreateAclsRequestData request) {
         requireAdministrator(call);
+        // Those that can stand alone go first.
+        List<CreateAclsRequestData.AclCreation> ordered = request.creations().stream()
+                .sorted(Comparator.comparing(AclApi::needsDelete))
+                .toList();
         return Failures.inTurn(
-                        request.creations(),
-                        creation -> change(call, grantsFor(creation), UserChange.Builder::setGrant)
+                        ordered,
+                        creation -> change(call, checked(creation, grantsFor(creation)), UserChange.Builder::setGrant)
                                 .thenApply(_ -> new CreateAclsResponseData.AclCreationResult()),
                         (_, failure) -> {
                             ApiError error = Failures.ofChange(failure, Errors.INVALID_REQUEST);
@@ -87,7 +94,32 @@ public record AclApi(Cluster cluster, boolean hasUsers) {
                                     .setErrorCode(error.error().code())
                                     .setErrorMessage(error.message());
                         })
-                .thenApply(new CreateAclsResponseData()::setResults);
+                .thenApply(results -> {
+                    IdentityHashMap<CreateAclsRequestData.AclCreation, CreateAclsResponseData.AclCreationResult>
+                            byCreation = new IdentityHashMap<>();
+                    ordered.forEach(creation -> byCreation.put(creation, results.get(byCreation.size())));
+                    return new CreateAclsResponseData()
+                            .setResults(request.creations().stream()
+                                    .map(byCreation::get)
+                                    .toList());
+                });
+    }
+
+    /** One native action stands for altering and deleting, so the lesser is never granted alone. */
+    private static boolean needsDelete(CreateAclsRequestData.AclCreation creation) {
+        return creation.operation() == AclOperation.ALTER.code()
+                || creation.operation() == AclOperation.ALTER_CONFIGS.code();
+    }
+
+    private List<Grant> checked(CreateAclsRequestData.AclCreation creation, List<Grant> grants) {
+        if (needsDelete(creation)
+                && !grants.stream()
+                        .allMatch(grant -> cluster.access().user(grant.user) instanceof User user
+                                && user.getRulesList().contains(grant.rule))) {
+            throw Errors.INVALID_REQUEST.exception(
+                    "in KeelMQ, whoever may alter a topic may delete it; grant Delete too");
+        }
+        return grants;
     }
 
     /** A rule goes whole, and the answer lists every operation that went with it. */

@@ -5,6 +5,7 @@ import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.base.Placement;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
@@ -261,7 +262,7 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
                                 described));
             }
         }
-        refused.forEach(response.topics()::add);
+        new WorkLimit().fill(response.topics(), refused);
         return response;
     }
 

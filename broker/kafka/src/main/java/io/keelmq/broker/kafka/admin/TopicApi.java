@@ -3,6 +3,7 @@ package io.keelmq.broker.kafka.admin;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.control.CreateTopicsRequest;
@@ -14,11 +15,14 @@ import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.RedriveTopic;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsResponseData;
@@ -42,8 +46,22 @@ public record TopicApi(Cluster cluster, TopicSettings settings, int defaultQueue
     }
 
     public CompletableFuture<CreateTopicsResponseData> create(Call call, CreateTopicsRequestData request) {
+        // A topic that is named twice is answered once.
+        Map<String, Long> mentions = request.topics().stream()
+                .collect(Collectors.groupingBy(CreateTopicsRequestData.CreatableTopic::name, Collectors.counting()));
+        Set<String> seen = new HashSet<>();
         return afterCatchingUp(
-                        request.topics(), topic -> create(call, topic, request.validateOnly()), (topic, failure) -> {
+                        request.topics().stream()
+                                .filter(topic -> seen.add(topic.name()))
+                                .toList(),
+                        topic -> {
+                            require(
+                                    mentions.getOrDefault(topic.name(), 0L) == 1,
+                                    Errors.INVALID_REQUEST,
+                                    "the topic is named twice");
+                            return create(call, topic, request.validateOnly());
+                        },
+                        (topic, failure) -> {
                             ApiError error = Failures.ofChange(failure, Errors.INVALID_CONFIG);
                             return new CreateTopicsResponseData.CreatableTopicResult()
                                     .setName(topic.name())
@@ -51,7 +69,8 @@ public record TopicApi(Cluster cluster, TopicSettings settings, int defaultQueue
                                     .setErrorMessage(error.message());
                         })
                 .thenApply(results -> new CreateTopicsResponseData()
-                        .setTopics(new CreateTopicsResponseData.CreatableTopicResultCollection(results.iterator())));
+                        .setTopics(new WorkLimit()
+                                .fill(new CreateTopicsResponseData.CreatableTopicResultCollection(), results)));
     }
 
     /** Any replication factor is taken, since a topic has its shards' replicas whatever is asked. */
@@ -160,7 +179,8 @@ public record TopicApi(Cluster cluster, TopicSettings settings, int defaultQueue
                                     .setErrorMessage(error.message());
                         })
                 .thenApply(results -> new DeleteTopicsResponseData()
-                        .setResponses(new DeleteTopicsResponseData.DeletableTopicResultCollection(results.iterator())));
+                        .setResponses(new WorkLimit()
+                                .fill(new DeleteTopicsResponseData.DeletableTopicResultCollection(), results)));
     }
 
     /** Throws unless the topic exists, and the client may change it. */

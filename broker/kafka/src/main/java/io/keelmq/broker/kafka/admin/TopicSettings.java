@@ -81,6 +81,7 @@ public record TopicSettings(long shardAgeMillis, int maxBatchBytes) {
                 "message.downconversion.enable",
                 "remote.storage.enable",
                 "remote.log.copy.disable",
+                "errors.deadletterqueue.group.enable",
                 "remote.log.delete.on.disable");
         define(known, ConfigDef.Type.STRING, null, "message.format.version");
         define(
@@ -163,7 +164,7 @@ public record TopicSettings(long shardAgeMillis, int maxBatchBytes) {
     }
 
     /**
-     * A topic with these settings in place of its own. A retention that was set natively stays unless they change it, since Kafka's
+     * A topic with these settings in place of its own. What was set natively of its retention stays unless they change it, since Kafka's
      * would drop unread messages too.
      *
      * @throws ApiException if one is unknown or has a bad value
@@ -181,16 +182,27 @@ public record TopicSettings(long shardAgeMillis, int maxBatchBytes) {
                     .setRetention(before.getRetention())
                     .build();
         }
-        return spec.putAllSettings(settings)
-                .setRetention(retentionOf(settings, before.getQueues()))
-                .build();
+        TopicRetention.Builder retention = retentionOf(settings, before.getQueues());
+        if (Objects.equals(own.get(AGE), settings.get(AGE))
+                && !before.getRetention().getDropUnread()
+                && deletes(before)) {
+            retention.clearDropUnread();
+        }
+        if (Objects.equals(own.get(BYTES), settings.get(BYTES))
+                && before.getRetention().getMaxBytes() > 0
+                && retention.getMaxBytes() > 0) {
+            retention
+                    .setMaxBytes(before.getRetention().getMaxBytes())
+                    .setPerQueue(before.getRetention().getPerQueue());
+        }
+        return spec.putAllSettings(settings).setRetention(retention).build();
     }
 
-    private TopicRetention retentionOf(Map<String, String> settings, int queues) {
+    private TopicRetention.Builder retentionOf(Map<String, String> settings, int queues) {
         String policy = settings.getOrDefault(POLICY, "delete");
         TopicRetention.Builder retention = TopicRetention.newBuilder().setCompact(policy.contains("compact"));
         if (!policy.contains("delete")) {
-            return retention.setAgeMillis(policy.isEmpty() ? Long.MAX_VALUE : 0).build();
+            return retention.setAgeMillis(policy.isEmpty() ? Long.MAX_VALUE : 0);
         }
         if (settings.get(AGE) instanceof String age) {
             long millis = Long.parseLong(age);
@@ -203,7 +215,7 @@ public record TopicSettings(long shardAgeMillis, int maxBatchBytes) {
         long bytes = Long.parseLong(settings.getOrDefault(BYTES, "-1"));
         return retention
                 .setMaxBytes(bytes < 0 ? 0 : (long) Math.max(1, (double) bytes * queues))
-                .build();
+                .setPerQueue(bytes >= 0);
     }
 
     /** The value as Kafka would tell it back. */

@@ -9,6 +9,7 @@ import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.network.QuotaPacer;
+import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.QueueId;
@@ -34,6 +35,9 @@ public final class FetchApi {
     private static final int MAX_BYTES = 8 * 1024 * 1024;
     private static final int MAX_WAIT_MILLIS = 60_000;
 
+    /** Small batches are copied into the response, so it is kept to this while the broker is short of memory. */
+    private static final int FRUGAL_BYTES = 64 * 1024;
+
     /** The first versions in which a client follows {@code preferred_read_replica}, and names topics by their ids. */
     private static final int REDIRECT_VERSION = 11;
 
@@ -50,6 +54,7 @@ public final class FetchApi {
 
     private final Cluster cluster;
     private final Client client;
+    private final RequestMemory memory;
     private final Supplier<Authorizer> authorizer;
     private final QuotaPacer pacer;
     private @Nullable PullSession pulls;
@@ -61,7 +66,8 @@ public final class FetchApi {
     private int refusalsInARow;
 
     /** The supplier throws once the login has ended. */
-    public FetchApi(Cluster cluster, Client client, Supplier<Authorizer> authorizer) {
+    public FetchApi(Cluster cluster, Client client, RequestMemory memory, Supplier<Authorizer> authorizer) {
+        this.memory = memory;
         this.cluster = cluster;
         this.client = client;
         this.authorizer = authorizer;
@@ -249,7 +255,8 @@ public final class FetchApi {
             if (pacer.isPaused()) {
                 return mustAnswer ? List.of() : null;
             }
-            int most = (int) Math.min(maxBytes, pacer.portionBytes());
+            int most = (int)
+                    Math.min(memory.isSpent() ? Math.min(maxBytes, FRUGAL_BYTES) : maxBytes, pacer.portionBytes());
             List<Pulled> pulled = session.pull(new PullSession.Terms(
                     mustAnswer ? 0 : Math.min(minBytes, most),
                     most,

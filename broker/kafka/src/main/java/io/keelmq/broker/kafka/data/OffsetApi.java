@@ -7,12 +7,14 @@ import io.keelmq.broker.kafka.admin.TopicSettings;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.store.StoreReader;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -75,6 +77,7 @@ public record OffsetApi(Cluster cluster) {
         ListOffsetsResponseData response = new ListOffsetsResponseData();
         Search<Long> earliest = new Search<>();
         Search<Optional<StoreReader.Timestamped>> timed = new Search<>();
+        Set<Long> seen = new HashSet<>();
         boolean hasEpoch = call.version() >= 4;
         int epoch = hasEpoch ? cluster.core().replica.epoch() : -1;
         for (ListOffsetsRequestData.ListOffsetsTopic topic : request.topics()) {
@@ -92,7 +95,9 @@ public record OffsetApi(Cluster cluster) {
                         partition.currentLeaderEpoch(),
                         result::setErrorCode,
                         queue -> {
-                            if (time == LATEST) {
+                            if (!seen.add(queue)) {
+                                result.setErrorCode(Errors.INVALID_REQUEST.code());
+                            } else if (time == LATEST) {
                                 result.setOffset(cluster.core().store.endOffset(queue))
                                         .setLeaderEpoch(epoch);
                             } else if (time == EARLIEST) {
@@ -124,10 +129,11 @@ public record OffsetApi(Cluster cluster) {
             Call call, OffsetForLeaderEpochRequestData request) {
         OffsetForLeaderEpochResponseData response = new OffsetForLeaderEpochResponseData();
         Search<Long> ends = new Search<>();
+        WorkLimit work = new WorkLimit();
         LogHistory history = cluster.core().replica.history();
         for (OffsetForLeaderEpochRequestData.OffsetForLeaderTopic topic : request.topics()) {
             var results = new OffsetForLeaderEpochResponseData.OffsetForLeaderTopicResult().setTopic(topic.topic());
-            response.topics().add(results);
+            work.add(response.topics(), results);
             for (OffsetForLeaderEpochRequestData.OffsetForLeaderPartition partition : topic.partitions()) {
                 var result = new OffsetForLeaderEpochResponseData.EpochEndOffset().setPartition(partition.partition());
                 results.partitions().add(result);
@@ -160,16 +166,17 @@ public record OffsetApi(Cluster cluster) {
     public CompletableFuture<DeleteRecordsResponseData> deleteRecords(Call call, DeleteRecordsRequestData request) {
         DeleteRecordsResponseData response = new DeleteRecordsResponseData();
         Search<Long> starts = new Search<>();
+        WorkLimit work = new WorkLimit();
         for (DeleteRecordsRequestData.DeleteRecordsTopic topic : request.topics()) {
             var results = new DeleteRecordsResponseData.DeleteRecordsTopicResult().setName(topic.name());
-            response.topics().add(results);
+            work.add(response.topics(), results);
             boolean deletes =
                     !(cluster.directory().topic(topic.name()) instanceof Topic known) || TopicSettings.deletes(known);
             for (DeleteRecordsRequestData.DeleteRecordsPartition partition : topic.partitions()) {
                 var result = new DeleteRecordsResponseData.DeleteRecordsPartitionResult()
                         .setPartitionIndex(partition.partitionIndex())
                         .setLowWatermark(-1);
-                results.partitions().add(result);
+                work.add(results.partitions(), result);
                 ifLed(
                         call,
                         topic.name(),

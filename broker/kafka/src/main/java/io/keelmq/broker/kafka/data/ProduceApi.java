@@ -22,6 +22,7 @@ import io.keelmq.proto.metrics.Refusals;
 import io.keelmq.proto.wire.LargeBuffers;
 import io.keelmq.proto.wire.ProblemException;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -47,6 +48,20 @@ public final class ProduceApi {
     /** Decompression lets other connections have a turn this often. */
     private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
+    /** Once the batches of one write have expanded to this much, the rest are to be sent again. */
+    private static final long MAX_DECODED_BYTES = 256L << 20;
+
+    @SuppressWarnings("StaticAssignmentOfThrowable") // Only its code and message are read.
+    private static final ProblemException UNCHECKED = ProblemException.retriable(
+            ProblemCode.UNAVAILABLE, "the batches before this one expanded to too much; send it again");
+
+    @SuppressWarnings("StaticAssignmentOfThrowable") // Only its code and message are read.
+    private static final ProblemException NOT_HERE =
+            ProblemException.retriable(ProblemCode.NOT_MASTER, "this broker does not hold the partition");
+
+    /** Each takes more heap than its few bytes were charged for. */
+    private static final int MAX_PARTITIONS = 100_000;
+
     private static final class PendingRequest {
         final ProduceResponseData response = new ProduceResponseData();
         final CompletableFuture<ProduceResponseData> answer = new CompletableFuture<>();
@@ -68,6 +83,7 @@ public final class ProduceApi {
             PendingRequest request,
             ProduceResponseData.PartitionProduceResponse response,
             long queue,
+            ByteBuffer source,
             ForeignBatch.Rules rules,
             QueueSend send) {}
 
@@ -76,13 +92,24 @@ public final class ProduceApi {
         final Durability durability;
         final Authorizer authorizer;
         final List<Part> parts = new ArrayList<>();
-        final List<ByteBuffer> sources = new ArrayList<>();
+
         final List<ByteBuf> frames = new ArrayList<>();
+        final ForeignBatch checker = new ForeignBatch();
+
+        /** One for each part that has been checked, which is null if that is sound. */
+        final List<ForeignBatch.@Nullable Fault> faults = new ArrayList<>();
+
         int bytes;
+        ByteBuf buffer = Unpooled.EMPTY_BUFFER;
+        ByteBuffer records = Unpooled.EMPTY_BUFFER.nioBuffer();
 
         Merged(Durability durability, Authorizer authorizer) {
             this.durability = durability;
             this.authorizer = authorizer;
+        }
+
+        boolean hasMoreToCheck() {
+            return faults.size() < parts.size() && checker.decodedBytes() < MAX_DECODED_BYTES;
         }
     }
 
@@ -108,6 +135,14 @@ public final class ProduceApi {
 
     /** With {@code acks=0}, the answer fails if any partition does. */
     public CompletableFuture<ProduceResponseData> produce(Call call, ProduceRequestData data, ByteBuf frame) {
+        if (data.topicData().stream()
+                        .mapToInt(topic -> 1 + topic.partitionData().size())
+                        .sum()
+                > MAX_PARTITIONS) {
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE,
+                    "a Produce request names more than " + MAX_PARTITIONS + " topics and partitions");
+        }
         if (data.acks() < -1 || data.acks() > 1) {
             throw Errors.INVALID_REQUIRED_ACKS.exception();
         }
@@ -129,7 +164,9 @@ public final class ProduceApi {
             ByteBuf frame,
             PendingRequest request,
             List<ProduceResponseData.PartitionProduceResponse> results) {
-        boolean allowed = call.permissions().allowsTopic(Action.PRODUCE, data.name());
+        ProblemException denial = call.permissions().allowsTopic(Action.PRODUCE, data.name())
+                ? null
+                : call.permissions().topicDenial(Action.PRODUCE, data.name());
         Topic topic = Objects.requireNonNullElse(cluster.directory().topic(data.name()), Topic.getDefaultInstance());
         TopicSettings.ForProduce settings = TopicSettings.forProduce(topic);
         ForeignBatch.Rules rules = new ForeignBatch.Rules(
@@ -145,13 +182,10 @@ public final class ProduceApi {
             long queue = QueueId.of(topic.getId(), partition.index());
             ByteBuffer batch =
                     (partition.records() instanceof MemoryRecords given ? given : MemoryRecords.EMPTY).buffer();
-            if (!allowed) {
-                refuse(request, result, call.permissions().topicDenial(Action.PRODUCE, data.name()));
+            if (denial != null) {
+                refuse(request, result, denial);
             } else if (catalog.status(queue) != Catalog.QueueStatus.PRESENT) {
-                refuse(
-                        request,
-                        result,
-                        ProblemException.retriable(ProblemCode.NOT_MASTER, "this broker does not hold the partition"));
+                refuse(request, result, NOT_HERE);
             } else if (batch.remaining() > maxBytes) {
                 refuse(
                         request,
@@ -167,9 +201,10 @@ public final class ProduceApi {
                         request,
                         result,
                         queue,
+                        batch,
                         rules,
                         new QueueSend(merged.bytes, length, toDisk ? settings.minInSync() : 1)));
-                merged.sources.add(batch);
+
                 merged.bytes += length;
                 if (merged.frames.isEmpty() || merged.parts.get(merged.parts.size() - 2).request != request) {
                     merged.frames.add(frame.retain());
@@ -200,70 +235,76 @@ public final class ProduceApi {
             return;
         }
         open = null;
-        ByteBuf buffer = LargeBuffers.allocate(merged.bytes, channel.alloc());
-        ByteBuffer records = buffer.nioBuffer(0, merged.bytes).slice();
-        boolean compressed = false;
-        for (int i = 0; i < merged.parts.size(); i++) {
-            QueueSend send = merged.parts.get(i).send;
-            ByteBuffer source = merged.sources.get(i);
-            records.put(send.at + BatchRecord.ENVELOPE_BYTES, source, source.position(), source.remaining());
-            compressed |= ForeignBatch.isCompressed(records.slice(send.at, send.length));
-        }
+        CompletableFuture<Boolean> copied =
+                CompletableFuture.completedFuture(merged).thenApply(this::copy);
         merged.frames.forEach(ByteBuf::release);
-        ForeignBatch.@Nullable Fault[] faults = new ForeignBatch.Fault[merged.parts.size()];
-        Executor checker = compressed ? decompression : null;
         submitted = submitted
-                .thenCompose(_ -> check(merged.parts, records, faults, 0, checker))
-                .handle((_, failure) -> submit(merged, buffer, faults, failure));
+                .thenCompose(_ -> copied)
+                .thenCompose(compressed -> check(merged, compressed ? decompression : null))
+                .handle((_, failure) -> submit(merged, failure));
     }
 
-    /** Checks the parts from one on: at once, or else in slices on a pool. */
-    private static CompletableFuture<Boolean> check(
-            List<Part> parts,
-            ByteBuffer records,
-            ForeignBatch.@Nullable Fault[] faults,
-            int from,
-            @Nullable Executor pool) {
+    /** Returns whether any batch is compressed. */
+    private boolean copy(Merged merged) {
+        merged.buffer = LargeBuffers.allocate(merged.bytes, channel.alloc());
+        merged.records = merged.buffer.nioBuffer(0, merged.bytes).slice();
+        boolean compressed = false;
+        for (Part part : merged.parts) {
+            merged.records.put(
+                    part.send.at + BatchRecord.ENVELOPE_BYTES,
+                    part.source,
+                    part.source.position(),
+                    part.source.remaining());
+            compressed |= ForeignBatch.isCompressed(merged.records.slice(part.send.at, part.send.length));
+        }
+        return compressed;
+    }
+
+    /** Checks the parts that are left: at once, or else in slices on a pool. */
+    private static CompletableFuture<Boolean> check(Merged merged, @Nullable Executor pool) {
         return CompletableFuture.supplyAsync(
                         () -> {
                             long startNanos = System.nanoTime();
-                            int next = from;
-                            do {
-                                Part part = parts.get(next);
-                                faults[next] = ForeignBatch.check(
-                                        records.slice(part.send.at, part.send.length), part.queue, part.rules);
-                            } while (++next < parts.size()
-                                    && (pool == null || System.nanoTime() - startNanos < SLICE_NANOS));
-                            return next;
+                            while (merged.hasMoreToCheck()
+                                    && (pool == null || System.nanoTime() - startNanos < SLICE_NANOS)) {
+                                Part part = merged.parts.get(merged.faults.size());
+                                merged.faults.add(merged.checker.check(
+                                        merged.records.slice(part.send.at, part.send.length), part.queue, part.rules));
+                            }
+                            return merged.hasMoreToCheck();
                         },
                         pool == null ? Runnable::run : pool)
-                .thenCompose(next -> next < parts.size()
-                        ? check(parts, records, faults, next, pool)
-                        : CompletableFuture.completedFuture(true));
+                .thenCompose(more -> more ? check(merged, pool) : CompletableFuture.completedFuture(true));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    private boolean submit(
-            Merged merged, ByteBuf buffer, ForeignBatch.@Nullable Fault[] faults, @Nullable Throwable checkFailure) {
-        List<QueueSend> sound = new ArrayList<>(faults.length);
-        for (int i = 0; i < faults.length && checkFailure == null; i++) {
-            if (faults[i] == null) {
+    private boolean submit(Merged merged, @Nullable Throwable checkFailure) {
+        List<QueueSend> sound = new ArrayList<>(merged.faults.size());
+        for (int i = 0; i < merged.faults.size() && checkFailure == null; i++) {
+            if (merged.faults.get(i) == null) {
                 sound.add(merged.parts.get(i).send);
             }
         }
         CompletableFuture<?> stored;
         if (sound.isEmpty()) {
-            buffer.release();
+            merged.buffer.release();
             stored = checkFailure == null
                     ? CompletableFuture.completedFuture(true)
                     : CompletableFuture.failedFuture(checkFailure);
         } else {
-            stored = cluster.core().queueSends.send(buffer, sound, merged.durability, merged.authorizer);
+            stored = cluster.core().queueSends.send(merged.buffer, sound, merged.durability, merged.authorizer);
+        }
+        if (merged.faults.size() < merged.parts.size()) {
+            cluster.core().queueSends.onRefusedUnseen();
         }
         stored.whenCompleteAsync(
                 (_, failure) -> {
-                    for (int i = 0; i < faults.length; i++) {
-                        conclude(merged.parts.get(i), faults[i], failure);
+                    for (int i = 0; i < merged.parts.size(); i++) {
+                        boolean checked = i < merged.faults.size();
+                        conclude(
+                                merged.parts.get(i),
+                                checked ? merged.faults.get(i) : null,
+                                checked || failure != null ? failure : UNCHECKED);
                     }
                 },
                 channel.eventLoop());

@@ -7,6 +7,7 @@ import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
@@ -122,6 +123,8 @@ public final class CommitApi {
                 .mapToInt(each ->
                         BYTES_PER_OFFSET + BYTES_PER_CHARACTER * each.metadata().length())
                 .sum();
+        // From now, so that the group is not taken for unused while the write waits.
+        group.usedAtMillis = coordinator.now();
         return group.write(bytes, records -> {
             Errors refusal = check.get();
             if (refusal != Errors.NONE) {
@@ -283,17 +286,19 @@ public final class CommitApi {
                 .collect(Collectors.toSet());
         OffsetDeleteResponseData response = new OffsetDeleteResponseData();
         List<Offset> deleted = new ArrayList<>();
+        WorkLimit work = new WorkLimit();
         for (OffsetDeleteRequestData.OffsetDeleteRequestTopic asked : request.topics()) {
             var results = new OffsetDeleteResponseData.OffsetDeleteResponseTopic().setName(asked.name());
-            response.topics().add(results);
+            work.add(response.topics(), results);
             Topic topic = topicOrNone(asked.name());
             for (OffsetDeleteRequestData.OffsetDeleteRequestPartition partition : asked.partitions()) {
                 Errors error = refusal(call.permissions().seesTopic(asked.name()), topic, partition.partitionIndex());
                 error = error == Errors.NONE && subscribed.contains(asked.name())
                         ? Errors.GROUP_SUBSCRIBED_TO_TOPIC
                         : error;
-                results.partitions()
-                        .add(new OffsetDeleteResponseData.OffsetDeleteResponsePartition()
+                work.add(
+                        results.partitions(),
+                        new OffsetDeleteResponseData.OffsetDeleteResponsePartition()
                                 .setPartitionIndex(partition.partitionIndex())
                                 .setErrorCode(error.code()));
                 long queue = QueueId.of(topic.getId(), partition.partitionIndex());

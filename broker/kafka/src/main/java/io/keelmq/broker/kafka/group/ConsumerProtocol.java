@@ -3,6 +3,8 @@ package io.keelmq.broker.kafka.group;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.message.ConsumerProtocolAssignment;
 import org.apache.kafka.common.message.ConsumerProtocolSubscription;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
@@ -18,11 +20,14 @@ final class ConsumerProtocol {
         return read(protocolType, metadata, bytes -> new ConsumerProtocolSubscription(bytes, (short) 0).topics());
     }
 
+    /** The library would put them in a hash table, which takes quadratic time if one topic is named over and over. */
     static List<ConsumerProtocolAssignment.TopicPartition> assigned(String protocolType, byte[] assignment) {
         return read(
                 protocolType,
                 assignment,
-                bytes -> List.copyOf(new ConsumerProtocolAssignment(bytes, (short) 0).assignedPartitions()));
+                bytes -> IntStream.range(0, Math.min(bytes.readInt(), bytes.remaining()))
+                        .mapToObj(_ -> new ConsumerProtocolAssignment.TopicPartition(bytes, (short) 0))
+                        .collect(Collectors.toList()));
     }
 
     /** Each starts with its version, and later versions only add to the end. */

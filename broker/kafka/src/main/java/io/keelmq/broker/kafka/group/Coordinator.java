@@ -94,6 +94,7 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
                 move(name, () -> group.background.thenCompose(_ -> transfer.release(group)));
             } else {
                 group.wanted = true;
+                group.reportAtMillis = 0;
             }
         });
     }
@@ -124,12 +125,26 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
         return CompletableFuture.completedFuture(name)
                 .thenComposeAsync(
                         _ -> {
-                            requireCoordinator(name);
-                            return moving.get(name) instanceof CompletableFuture<?> move
-                                    ? move.thenCompose(_ -> with(name, work))
-                                    : work.apply(find(name));
+                            requireValid(name);
+                            if (cluster.directory().coordinatorOf(name) == null
+                                    && !held.containsKey(name)
+                                    && core.replica.isMaster()) {
+                                // The client has not asked who coordinates, or this broker has yet to hear.
+                                return cluster.nameservers()
+                                        .findCoordinator(name)
+                                        .thenComposeAsync(_ -> withKnownSlot(name, work), core.logThread);
+                            }
+                            return withKnownSlot(name, work);
                         },
                         core.logThread);
+    }
+
+    private <T> CompletableFuture<T> withKnownSlot(
+            String name, Function<@Nullable HeldGroup, CompletableFuture<T>> work) {
+        requireCoordinator(name);
+        return moving.get(name) instanceof CompletableFuture<?> move
+                ? move.thenCompose(_ -> with(name, work))
+                : work.apply(find(name));
     }
 
     /** Within {@link #with}: goes on with the group, which is first claimed for the user if it is not held. */
@@ -178,13 +193,16 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
         return held.get(name) instanceof HeldGroup group && !group.hasEnded() ? group : null;
     }
 
-    /** A slot that a restored ZooKeeper has forgotten stays with the shard that holds its groups. */
-    private void requireCoordinator(String name) {
+    private static void requireValid(String name) {
         try {
             var _ = Names.anyGroup(name);
         } catch (IllegalArgumentException e) {
             throw Errors.INVALID_GROUP_ID.exception(e.getMessage());
         }
+    }
+
+    /** A slot that a restored ZooKeeper has forgotten stays with the shard that holds its groups. */
+    private void requireCoordinator(String name) {
         String shard = cluster.directory().coordinatorOf(name);
         if (!core.replica.isMaster() || !(shard == null ? held.containsKey(name) : shard.equals(cluster.shard()))) {
             throw Errors.NOT_COORDINATOR.exception();
@@ -242,7 +260,7 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
     /** Starts whatever is due for a group, if anything. */
     private @Nullable CompletableFuture<?> nextStep(HeldGroup group) {
         long now = now();
-        if (group.wanted || (group.reportDue && now >= group.reportAtMillis)) {
+        if ((group.wanted || group.reportDue) && now >= group.reportAtMillis) {
             group.reportAtMillis = now + PAUSE_MILLIS;
             return transfer.report(group);
         }

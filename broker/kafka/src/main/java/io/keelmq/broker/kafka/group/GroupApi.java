@@ -6,6 +6,7 @@ import io.keelmq.broker.kafka.admin.Operations;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.shard.ShardView;
 import java.util.List;
@@ -120,7 +121,8 @@ public final class GroupApi {
                                 .setGroupId(name)
                                 .setErrorCode(errorOf(failure)))
                 .thenApply(results -> new DeleteGroupsResponseData()
-                        .setResults(new DeleteGroupsResponseData.DeletableGroupResultCollection(results.iterator())));
+                        .setResults(new WorkLimit()
+                                .fill(new DeleteGroupsResponseData.DeletableGroupResultCollection(), results)));
     }
 
     private static DescribeGroupsResponseData.DescribedGroup describe(

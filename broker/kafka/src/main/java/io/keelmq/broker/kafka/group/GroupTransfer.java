@@ -86,6 +86,12 @@ record GroupTransfer(Cluster cluster) {
 
     /** Tells the nameserver the group's members and topics, and gets a new token to copy with. */
     CompletableFuture<?> report(HeldGroup group) {
+        // With topics missing from the directory, the report would end their holds, and a copy would pass over their
+        // offsets.
+        return onLogThread(cluster.nameservers().catchUp()).thenCompose(_ -> sendReport(group));
+    }
+
+    private CompletableFuture<?> sendReport(HeldGroup group) {
         ClassicGroupSync.Builder report = GroupReport.of(group, cluster.directory());
         group.reportDue = false;
         group.wanted = false;

@@ -1,5 +1,6 @@
 package io.keelmq.broker.kafka.wire;
 
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.Frame;
 import io.keelmq.proto.wire.FrameDecoder;
@@ -36,7 +37,10 @@ public record KafkaRequest(
     };
 
     /** A field of a byte or two can become an object, so a request's size alone is no bound on its heap. */
-    private static final int HEAP_BYTES_PER_FIELD = 32;
+    private static final int HEAP_BYTES_PER_FIELD = 64;
+
+    /** All that a request may have while the broker is out of memory for requests. */
+    private static final int FEW_FIELDS = 4_096;
 
     private static final long MAX_FIELDS =
             Math.min(Runtime.getRuntime().maxMemory() / 8, Integer.MAX_VALUE / 2) / HEAP_BYTES_PER_FIELD;
@@ -50,7 +54,7 @@ public record KafkaRequest(
     }
 
     /** Throws a {@link ProblemException} unless the frame is a request that {@code kafka-clients} knows. */
-    public static KafkaRequest parse(Frame frame) {
+    public static KafkaRequest parse(Frame frame, boolean memoryIsShort) {
         short version = versionOf(frame.prefix());
         if (!ApiKeys.hasId(keyOf(frame.prefix()))
                 || !ApiKeys.forId(keyOf(frame.prefix())).isVersionSupported(version)) {
@@ -60,7 +64,7 @@ public record KafkaRequest(
         }
         ApiKeys api = ApiKeys.forId(keyOf(frame.prefix()));
         try {
-            Fields fields = new Fields(frame.body().nioBuffer().slice());
+            Fields fields = new Fields(frame.body().nioBuffer().slice(), memoryIsShort ? FEW_FIELDS : MAX_FIELDS);
             int correlationId = fields.readInt();
             short clientIdBytes = fields.readShort();
             String clientId = clientIdBytes < 0 ? "" : fields.readString(clientIdBytes);
@@ -80,10 +84,13 @@ public record KafkaRequest(
 
     /** Counts the numbers that are read, which every length is one of. The library holds each length to the bytes that remain. */
     private static final class Fields extends ByteBufferAccessor {
+        final WorkLimit work = new WorkLimit();
+        final long most;
         int count;
 
-        Fields(ByteBuffer bytes) {
+        Fields(ByteBuffer bytes, long most) {
             super(bytes);
+            this.most = most;
         }
 
         @Override
@@ -105,8 +112,9 @@ public record KafkaRequest(
         }
 
         private void count() {
-            if (++count > MAX_FIELDS) {
-                throw new IllegalArgumentException("it has more than " + MAX_FIELDS + " fields");
+            work.step();
+            if (++count > most) {
+                throw new IllegalArgumentException("it has more than " + most + " fields");
             }
         }
     }

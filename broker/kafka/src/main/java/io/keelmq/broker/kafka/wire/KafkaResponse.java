@@ -24,15 +24,23 @@ public final class KafkaResponse implements Writable {
     private final List<ReferenceCounted> pieces = new ArrayList<>();
     private ByteBuf buffer = Unpooled.EMPTY_BUFFER;
     private int bytesLeft;
+    private int ownBytes;
 
     private KafkaResponse(ByteBufAllocator allocator, int bytes) {
         this.allocator = allocator;
         this.bytesLeft = bytes;
     }
 
-    /** The whole frame, for the caller to write or release. */
-    public static List<ReferenceCounted> encode(
-            ByteBufAllocator allocator, int correlationId, ApiMessage body, short version) {
+    /**
+     * A whole frame, for the caller to write or release.
+     *
+     * @param ownBytes all but the stored batches that were not copied, which lie in the page cache or count among the cold reads
+     */
+    public record Encoded(List<ReferenceCounted> pieces, int ownBytes) {
+        public static final Encoded NOTHING = new Encoded(List.of(), 0);
+    }
+
+    public static Encoded encode(ByteBufAllocator allocator, int correlationId, ApiMessage body, short version) {
         ObjectSerializationCache cache = new ObjectSerializationCache();
         boolean hasTags = ApiKeys.forId(body.apiKey()).responseHeaderVersion(version) > 0;
         int size = Integer.BYTES + (hasTags ? 1 : 0) + body.size(cache, version);
@@ -45,7 +53,7 @@ public final class KafkaResponse implements Writable {
         body.write(out, cache, version);
         out.cut();
         out.buffer.release();
-        return out.pieces;
+        return new Encoded(out.pieces, out.ownBytes);
     }
 
     @Override
@@ -131,6 +139,7 @@ public final class KafkaResponse implements Writable {
             buffer = allocator.directBuffer(Math.max(bytes, Math.min(bytesLeft, BUFFER_BYTES)));
         }
         bytesLeft -= bytes;
+        ownBytes += bytes;
         return buffer;
     }
 
