@@ -12,6 +12,9 @@ resources:
   - shards/a
   - shards/b
 
+# For Kafka's clients outside the cluster, write [outside].
+components: []
+
 patches:
   - path: every-server.yaml
     target:

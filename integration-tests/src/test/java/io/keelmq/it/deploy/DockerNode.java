@@ -53,7 +53,15 @@ final class DockerNode implements AutoCloseable {
     }
 
     private PodContainer start(JsonNode pod) {
-        PodContainer container = new PodContainer(pod, network, secrets);
+        List<JsonNode> nodePorts = kubectl.run("get", "services", "--output=json")
+                .json()
+                .get("items")
+                .valueStream()
+                .filter(service -> service.at("/spec/selector/statefulset.kubernetes.io~1pod-name")
+                        .equals(pod.at("/metadata/name")))
+                .flatMap(service -> service.at("/spec/ports").valueStream())
+                .toList();
+        PodContainer container = new PodContainer(pod, network, secrets, nodePorts);
         everRun.add(container);
         return container;
     }

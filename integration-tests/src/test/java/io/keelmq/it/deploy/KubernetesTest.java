@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.container.ContainerTest;
 import io.keelmq.it.container.Image;
+import io.keelmq.it.container.KafkaApplication;
 import io.keelmq.it.tools.NeedsTools;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -66,7 +67,7 @@ class KubernetesTest {
         Orders orders = new Orders(admin);
         orders.send(admin);
         assertThat(orders.readAll(admin, "slave")).hasSize(2).doesNotContainAnyElementsOf(masters);
-        useKafkaBesideThePods(admin);
+        useKafkaFromBothSides(admin);
 
         rollEverythingWhileSending(orders, admin);
         orders.readAll(admin, "master");
@@ -88,6 +89,7 @@ class KubernetesTest {
                 "kustomization.yaml",
                 "newName: keelmq\n    newTag: latest",
                 "newName: " + Image.name().replace(":", "\n    newTag: "));
+        edit("kustomization.yaml", "components: []", "components: [outside]");
         apply();
 
         Path mounted = Files.createDirectories(directory.resolve("secrets/keelmq-cluster"));
@@ -98,20 +100,20 @@ class KubernetesTest {
         node = new DockerNode(kubectl, mounted.getParent());
     }
 
-    private void useKafkaBesideThePods(Program admin) {
+    private void useKafkaFromBothSides(Program admin) throws Exception {
         String password = UUID.randomUUID().toString();
         client("--env=KEELMQ_USER=admin", "--env=KEELMQ_SECRET=" + secret, "--env=KEELMQ_NEW_SECRET=" + password)
                 .run("user", "create", "shop");
         admin.run("acl", "grant", "shop", "administer", "--cluster");
+        String protocol = "security.protocol=SASL_PLAINTEXT";
+        String mechanism = "sasl.mechanism=SCRAM-SHA-256";
+        String login =
+                "sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=\"shop\" password=\""
+                        + password + "\";";
         node.besidePods()
-                .run(Image.kafkaApplication(
-                        "broker.keelmq.svc:9092",
-                        "kafka-inside",
-                        "4",
-                        "security.protocol=SASL_PLAINTEXT",
-                        "sasl.mechanism=SCRAM-SHA-256",
-                        "sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username=\"shop\" password=\""
-                                + password + "\";"));
+                .run(Image.kafkaApplication("broker.keelmq.svc:9092", "kafka-inside", "4", protocol, mechanism, login));
+        KafkaApplication.main(
+                new String[] {PodContainer.NODE_IP + ":30100", "kafka-outside", "4", protocol, mechanism, login});
     }
 
     private void rollEverythingWhileSending(Orders orders, Program admin) throws Exception {

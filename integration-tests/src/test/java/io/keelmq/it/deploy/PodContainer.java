@@ -10,6 +10,7 @@ import java.net.HttpURLConnection;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -17,6 +18,9 @@ import java.util.regex.Pattern;
 
 /** A pod's one container, run by Docker with all that the API server says of it. */
 final class PodContainer {
+    /** On loopback, and apart from the ports that other tests bind. */
+    static final String NODE_IP = "127.0.0.77";
+
     private static final Pattern REFERENCE = Pattern.compile("\\$\\((\\w+)\\)");
     private static final Pattern LABEL = Pattern.compile("metadata\\.labels\\['(.+)']");
 
@@ -28,7 +32,7 @@ final class PodContainer {
     private final String probeAddress = "127.0.0.1:" + Ports.free();
 
     /** The network's name also labels the container and prefixes its volumes. */
-    PodContainer(JsonNode pod, String network, Path secrets) {
+    PodContainer(JsonNode pod, String network, Path secrets, List<JsonNode> nodePorts) {
         this.pod = pod;
         this.network = network;
         assertThat(pod.at("/spec/containers")).hasSize(1);
@@ -48,6 +52,10 @@ final class PodContainer {
                 .with("--restart=" + text("/spec/restartPolicy").toLowerCase(Locale.ROOT))
                 .with("--memory="
                         + container.at("/resources/limits/memory").asText().replace("i", ""));
+        for (JsonNode port : nodePorts) {
+            JsonNode target = named(container.get("ports"), port.get("targetPort"));
+            run = run.with("--publish=" + NODE_IP + ":" + port.get("nodePort") + ":" + target.get("containerPort"));
+        }
         for (var variable : variables.entrySet()) {
             run = run.with("--env=" + variable.getKey() + "=" + variable.getValue());
         }
@@ -126,6 +134,9 @@ final class PodContainer {
             return expand(variable.get("value"));
         }
         String field = variable.at("/valueFrom/fieldRef/fieldPath").asText();
+        if (field.equals("status.hostIP")) {
+            return NODE_IP;
+        }
         Matcher label = LABEL.matcher(field);
         return label.matches()
                 ? pod.at("/metadata/labels").get(label.group(1)).asText()

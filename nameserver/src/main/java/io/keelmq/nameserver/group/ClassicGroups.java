@@ -15,7 +15,7 @@ import java.util.function.Consumer;
  * broker coordinates it, and the nameserver keeps only what that reports.
  */
 public final class ClassicGroups {
-    /** For how long a coordinator's refusal to release a group answers those who ask. */
+    /** For how long a coordinator's refusal to release a group waits for a caller. */
     private static final long DECLINE_MILLIS = 3_000;
 
     private final Groups groups;
@@ -94,7 +94,7 @@ public final class ClassicGroups {
         if (!group.isClassic()) {
             return;
         }
-        if (group.hasDeclinedWithin(DECLINE_MILLIS)) {
+        if (group.takeRefusal(DECLINE_MILLIS)) {
             throw ProblemException.permanent(
                     ProblemCode.GROUP_ACTIVE,
                     "group " + Names.quote(group.name())

@@ -51,6 +51,8 @@ final class Group {
     private ClassicGroupSync report = ClassicGroupSync.getDefaultInstance();
 
     private long reportedAtMillis;
+    /** Whether someone waits to hear if the coordinator gives it back. */
+    private boolean asked;
 
     /** In whose share of the heap it counts: the first user to join, other than an administrator. */
     private String payer;
@@ -135,8 +137,12 @@ final class Group {
         countHeap();
     }
 
-    boolean hasDeclinedWithin(long millis) {
-        return report.getDeclines() && now() - reportedAtMillis < millis;
+    /** A refusal answers one caller, since the members may have left by the time of the next. Without one, the coordinator is to be asked. */
+    boolean takeRefusal(long maxAgeMillis) {
+        boolean refused = asked && report.getDeclines() && now() - reportedAtMillis < maxAgeMillis;
+        report = report.toBuilder().clearDeclines().build();
+        asked = !refused;
+        return refused;
     }
 
     /** Admits a member, or gives a known one a new stream. It takes part once it has reported. */
