@@ -47,8 +47,9 @@ public final class ForeignBatch {
      * @param record room for the envelope, and then the client's bytes up to the limit
      */
     public @Nullable Fault check(ByteBuffer record, long queueId, Rules rules) {
-        if (faultInHeader(record) instanceof Fault fault) {
-            return fault;
+        Fault inHeader = faultInHeader(record);
+        if (inHeader != null) {
+            return inHeader;
         }
         // It counts as having expanded to the limit, unless it turns out sound.
         long before = decodedBytes;
