@@ -7,12 +7,14 @@ import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Metrics;
 import io.keelmq.it.cluster.Ports;
+import io.keelmq.it.tools.NeedsTools;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -26,6 +28,7 @@ class DevTest {
     private final int port = Ports.freeRun(4);
     private final Shell keelmq = new Shell("127.0.0.1:" + port);
     private Process dev;
+    private String readyLine;
 
     @TempDir
     Path directory;
@@ -88,6 +91,41 @@ class DevTest {
                 .containsExactly("keel.invalid:7001", "keel.invalid:7002");
     }
 
+    @Test
+    @Tag("slow")
+    @NeedsTools("kcat")
+    void kcatNeedsNoSettingAndASecondClusterTakesAnotherPort(@TempDir Path other) throws Exception {
+        start();
+        String usual = kafkaAddress();
+        // Only another program on the machine can have taken it.
+        if (!Files.readString(directory.resolve("dev.log")).contains("Port 9092 is in use")) {
+            assertThat(usual).isEqualTo("localhost:9092");
+        }
+        kcat(usual, "paid\n", "-P", "-t", "orders");
+        assertThat(kcat(usual, "", "-G", "billing", "-o", "beginning", "-c", "1", "orders"))
+                .isEqualTo("paid\n");
+
+        Process first = dev;
+        try {
+            directory = other;
+            start("--port", "" + Ports.freeRun(4));
+            assertThat(directory.resolve("dev.log")).content().contains("Port 9092 is in use");
+            assertThat(kcat(kafkaAddress(), "", "-L")).contains("2 brokers", "0 topics");
+        } finally {
+            first.destroyForcibly().waitFor();
+        }
+    }
+
+    private String kafkaAddress() {
+        return readyLine.replaceFirst(".*Kafka's clients on 127.0.0.1(:\\d+).*", "localhost$1");
+    }
+
+    private static String kcat(String address, String input, String... arguments) {
+        ProcessBuilder kcat = new ProcessBuilder("kcat", "-b", address);
+        kcat.command().addAll(List.of(arguments));
+        return CommandResult.run(kcat, input.getBytes(UTF_8)).succeeded().out();
+    }
+
     private void startWithOneMessage() throws IOException {
         start();
         keelmq.run("topic create notes --queues 1").succeeded();
@@ -105,7 +143,8 @@ class DevTest {
         command.environment().put("KEELMQ_STORE_SEGMENT_SIZE", "1MiB");
         Path log = directory.resolve("dev.log");
         dev = Jvm.start(command.redirectError(Redirect.appendTo(log.toFile())));
-        assertThat(dev.inputReader(UTF_8).readLine()).as(Files.readString(log)).startsWith("KeelMQ ready");
+        readyLine = dev.inputReader(UTF_8).readLine();
+        assertThat(readyLine).as(Files.readString(log)).startsWith("KeelMQ ready");
     }
 
     private Metrics metricsAsLogged(String broker) throws IOException {

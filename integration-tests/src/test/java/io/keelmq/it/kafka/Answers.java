@@ -39,6 +39,7 @@ final class Answers {
             "finalizedFeaturesEpoch",
             "producerId",
             "logAppendTimeMs",
+            "lastTimestamp",
             "totalBytes",
             "usableBytes");
 

@@ -227,11 +227,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     if (failure != null && (silent || !(ColdPool.causeOf(failure) instanceof ApiException))) {
                         throw new CompletionException(ColdPool.causeOf(failure));
                     }
-                    ApiMessage body = failure == null
-                            ? response
-                            : request.body()
-                                    .getErrorResponse(0, ColdPool.causeOf(failure))
-                                    .data();
+                    ApiMessage body = failure == null ? response : request.refusal(ColdPool.causeOf(failure));
                     return KafkaResponse.encode(channel.alloc(), request.correlationId(), body, request.version());
                 });
         gate.onGrowth(request.heapBytes());

@@ -24,6 +24,7 @@ import java.util.Set;
 import org.apache.kafka.clients.admin.AdminClient;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.InconsistentGroupProtocolException;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.BeforeEach;
@@ -82,6 +83,27 @@ class GroupTest {
         try (PollingConsumer _ = CLUSTER.client().consumer(name).subscribe(name).startPolling();
                 var intruder = kafka.consumer(name, name)) {
             assertThatThrownBy(() -> poll(intruder, 1)).isInstanceOf(InconsistentGroupProtocolException.class);
+        }
+    }
+
+    @Test
+    void aStaticMemberThatRestartsKeepsItsPartitionsAndItsGeneration() throws Exception {
+        Clients fixed = kafka.with("group.instance.id", "till-1");
+        kafka.send(name, "a");
+        int generation;
+        try (var member = fixed.consumer(name, name)) {
+            poll(member, 1);
+            member.commitSync();
+            generation = member.groupMetadata().generationId();
+        }
+        kafka.send(name, "b");
+        try (var member = fixed.consumer(name, name);
+                var usurper = fixed.consumer(name, name)) {
+            assertThat(poll(member, 1)).containsExactly("b");
+            assertThat(member.groupMetadata().generationId()).isEqualTo(generation);
+
+            assertThat(poll(usurper, 1)).containsExactly("b");
+            assertThatThrownBy(() -> poll(member, 1)).isInstanceOf(FencedInstanceIdException.class);
         }
     }
 

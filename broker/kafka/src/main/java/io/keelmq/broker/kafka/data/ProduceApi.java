@@ -135,11 +135,6 @@ public final class ProduceApi {
 
     /** With {@code acks=0}, the answer fails if any partition does. */
     public CompletableFuture<ProduceResponseData> produce(Call call, ProduceRequestData data, ByteBuf frame) {
-        // Kafka's own answer to a request that fails as a whole cannot be made with null here.
-        data.topicData()
-                .forEach(topic -> topic.partitionData().stream()
-                        .filter(partition -> partition.records() == null)
-                        .forEach(partition -> partition.setRecords(MemoryRecords.EMPTY)));
         if (data.topicData().stream()
                         .mapToInt(topic -> 1 + topic.partitionData().size())
                         .sum()

@@ -1,5 +1,8 @@
 package io.keelmq.broker.kafka.wire;
 
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.record.internal.MemoryRecords;
 import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.Frame;
@@ -44,6 +47,17 @@ public record KafkaRequest(
 
     private static final long MAX_FIELDS =
             Math.min(Runtime.getRuntime().maxMemory() / 8, Integer.MAX_VALUE / 2) / HEAP_BYTES_PER_FIELD;
+
+    /** Kafka's own answer to a request that fails as a whole. */
+    public ApiMessage refusal(Throwable failure) {
+        // The protocol allows a partition without records, but the code that makes that answer does not.
+        if (body.data() instanceof ProduceRequestData produce) {
+            produce.topicData()
+                    .forEach(topic ->
+                            topic.partitionData().forEach(partition -> partition.setRecords(MemoryRecords.EMPTY)));
+        }
+        return body.getErrorResponse(0, failure).data();
+    }
 
     public static short keyOf(long prefix) {
         return (short) (prefix >>> Short.SIZE);
