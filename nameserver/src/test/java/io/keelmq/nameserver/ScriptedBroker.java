@@ -93,7 +93,7 @@ final class ScriptedBroker {
             case CATALOG -> catalog.apply(update.getCatalog());
             case ECHO -> echoes.incrementAndGet();
             case HANDOVER -> obey(update.getHandover());
-            case ACCESS, MASTER_LOST -> {}
+            case ACCESS, MASTER_LOST, VIEW, RELEASE_GROUP -> {}
             case KIND_NOT_SET -> throw new AssertionError(update);
         }
     }

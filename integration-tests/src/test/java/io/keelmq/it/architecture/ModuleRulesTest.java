@@ -87,6 +87,17 @@ class ModuleRulesTest {
     }
 
     @Test
+    void onlyKafkasProtocolUsesKafkasClasses() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.keelmq.broker.kafka..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("org.apache.kafka..")
+                .check(PRODUCT);
+    }
+
+    @Test
     void oneClassMakesNativeCalls() {
         List<String> callers = PRODUCT.stream()
                 .filter(type -> type.getDirectDependenciesFromSelf().stream()

@@ -124,7 +124,8 @@ class FrameworksTest {
                     keelmq.bootstrap.servers=%s
                     kafka->keelmq.enabled=true
                     kafka->keelmq.topics=payments
-                    # This topic is on the source, which has one broker.
+                    replication.policy.class=org.apache.kafka.connect.mirror.IdentityReplicationPolicy
+# This topic is on the source, which has one broker.
                     offset-syncs.topic.replication.factor=1
                     # For a quick start.
                     keelmq->kafka.emit.heartbeats.enabled=false
@@ -133,11 +134,11 @@ class FrameworksTest {
             try (Child mirror = Programs.startConnect(
                     "org.apache.kafka.connect.mirror.MirrorMaker", settings.toString(), "--clusters", "keelmq")) {
                 mirror.awaitThat("the topic has come")
-                        .until(() -> CLUSTER.read("kafka.payments").size() >= values.size());
+                        .until(() -> CLUSTER.read("payments").size() >= values.size());
             }
         }
 
-        assertThat(CLUSTER.read("kafka.payments"))
+        assertThat(CLUSTER.read("payments"))
                 .extracting(Item::key, Item::headers, Item::value)
                 .containsExactlyElementsOf(values.entrySet().stream()
                         .map(entry -> tuple(entry.getKey(), "codec=lz4", entry.getValue()))

@@ -69,7 +69,7 @@ public final class KafkaProtocol implements AutoCloseable {
                 sequences::rowCount);
         metrics.count(
                 "evicted.producers",
-                "Those that were forgotten early for lack of room, whose repeats would be stored twice.",
+                "Idempotent producers that were forgotten early for lack of room, whose repeats would be stored twice.",
                 sequences::evictedEarly);
         metrics.gauge(
                 "groups", "On a master: the groups of Kafka's clients that it coordinates.", coordinator::groupCount);
