@@ -125,7 +125,7 @@ class FrameworksTest {
                     kafka->keelmq.enabled=true
                     kafka->keelmq.topics=payments
                     replication.policy.class=org.apache.kafka.connect.mirror.IdentityReplicationPolicy
-# This topic is on the source, which has one broker.
+                    # This topic is on the source, which has one broker.
                     offset-syncs.topic.replication.factor=1
                     # For a quick start.
                     keelmq->kafka.emit.heartbeats.enabled=false
