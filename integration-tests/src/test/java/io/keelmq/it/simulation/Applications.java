@@ -1,6 +1,5 @@
 package io.keelmq.it.simulation;
 
-import io.keelmq.proto.data.Stored;
 import static io.keelmq.it.simulation.Invariants.require;
 
 import io.keelmq.broker.core.BrokerCore;

@@ -1,6 +1,5 @@
 package io.keelmq.broker.kafka;
 
-import io.keelmq.nameserver.stream.Account;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.access.AccessList;

@@ -1,8 +1,5 @@
 package io.keelmq.broker.kafka.wire;
 
-import org.apache.kafka.common.protocol.ApiMessage;
-import org.apache.kafka.common.message.ProduceRequestData;
-import org.apache.kafka.common.record.internal.MemoryRecords;
 import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.Frame;
@@ -10,8 +7,11 @@ import io.keelmq.proto.wire.FrameDecoder;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import java.nio.ByteBuffer;
+import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.requests.AbstractRequest;
 
 /**
