@@ -8,6 +8,7 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.wire.Limits;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -58,7 +59,7 @@ public final class ClassicGroups implements StateMachine {
 
     /** What the log has of one group. */
     public static final class Group {
-        private final Map<Integer, Map<Integer, Offset>> byTopic = new TreeMap<>();
+        private final Map<Integer, Map<Integer, Offset>> byTopic = new HashMap<>();
         private long id;
         private long token;
         private long usedAtMillis;
@@ -205,7 +206,7 @@ public final class ClassicGroups implements StateMachine {
 
     private void put(Group group, Offset next) {
         int topicId = QueueId.topicId(next.queue);
-        Map<Integer, Offset> topic = group.byTopic.computeIfAbsent(topicId, _ -> new TreeMap<>());
+        Map<Integer, Offset> topic = group.byTopic.computeIfAbsent(topicId, _ -> new HashMap<>());
         boolean removes = next.offset == GroupOffsets.REMOVED;
         Offset before = removes ? topic.remove(QueueId.queue(next.queue)) : topic.put(QueueId.queue(next.queue), next);
         int growth = (removes ? 0 : next.heapBytes()) - (before == null ? 0 : before.heapBytes());

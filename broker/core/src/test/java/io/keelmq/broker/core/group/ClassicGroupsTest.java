@@ -8,6 +8,7 @@ import io.keelmq.proto.batch.QueueId;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -35,7 +36,7 @@ class ClassicGroupsTest {
         ClassicGroups.Group group = restored.find(NAME);
         assertThat(List.of(group.id(), group.token(), group.usedAtMillis())).containsExactly(4L, 5L, 6L);
         assertThat(group.generation()).isEqualTo(generation);
-        assertThat(group.offsets().toList()).isEqualTo(offsets);
+        assertThat(Set.copyOf(group.offsets().toList())).isEqualTo(Set.copyOf(offsets));
         assertThat(restored.offsetBytes()).isEqualTo(groups.offsetBytes());
     }
 
