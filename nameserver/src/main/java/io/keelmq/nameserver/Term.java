@@ -240,7 +240,7 @@ final class Term {
      */
     private void requireNothingForgotten() {
         requireConfirmed();
-        if (!recovery.areRecovered(shards.masterDisks())) {
+        if (!recovery.knowsEveryGroup(shards.masterDisks())) {
             throw ProblemException.retriable(
                     ProblemCode.UNAVAILABLE,
                     "ZooKeeper has been restored, and a shard that may know this group has no master");

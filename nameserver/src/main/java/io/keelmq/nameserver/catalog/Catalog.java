@@ -242,9 +242,13 @@ public final class Catalog {
     }
 
     public Topic setRetention(String name, TopicRetention retention) {
-        Map<String, String> settings = new HashMap<>(require(name).getTopic().getSettingsMap());
+        Topic before = require(name).getTopic();
+        Map<String, String> settings = new HashMap<>(before.getSettingsMap());
         settings.keySet().removeAll(RETENTION_SETTINGS);
-        return change(name, retention, settings);
+        // The SDK cannot say that a size is each queue's own, so one that it repeats keeps its meaning.
+        boolean perQueue =
+                before.getRetention().getPerQueue() && before.getRetention().getMaxBytes() == retention.getMaxBytes();
+        return change(name, retention.toBuilder().setPerQueue(perQueue).build(), settings);
     }
 
     /** Replaces the retention and the settings, which the caller has worked out from one version of the topic. */

@@ -114,6 +114,9 @@ public final class Recovery {
      * @throws TermLostException after moving the counters past whatever a silent shard may have seen
      */
     public void review(boolean allHeard, Collection<String> masterDisks, Catalog catalog, Groups groups) {
+        if (isConfirmed() && record.getTopicIdsCount() > 0 && !record.getAllRecovered() && areRecovered(masterDisks)) {
+            save(record.toBuilder().setAllRecovered(true));
+        }
         if (!record.getUnconfirmed() || firstHeardMillis == NEVER) {
             return;
         }
@@ -159,6 +162,13 @@ public final class Recovery {
         return disks.stream().allMatch(disk -> forgottenTopicIds(disk).isEmpty());
     }
 
+    /** Whether every group that was forgotten is listed again. Once that has been so, a shard that loses its master does not undo it. */
+    public boolean knowsEveryGroup(Collection<String> masterDisks) {
+        return areRecovered(masterDisks.stream()
+                .filter(disk -> !(disk.isEmpty() && record.getAllRecovered()))
+                .toList());
+    }
+
     public boolean isForgottenTopic(long id) {
         return contains(record.getTopicIdsList(), id);
     }
@@ -202,6 +212,7 @@ public final class Recovery {
                 .clearGroupIds()
                 .addAllGroupIds(with(record.getGroupIdsList(), own.getGroupId() + 1, groupId))
                 .clearRecoveredDisks()
+                .clearAllRecovered()
                 .setUnconfirmed(staysUnconfirmed)
                 .setMoved(true)
                 .build();

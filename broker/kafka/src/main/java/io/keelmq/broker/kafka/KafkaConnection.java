@@ -27,6 +27,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -61,6 +62,11 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     /** Clients give up long before. A group's join and sync are bounded by its own timeouts instead. */
     private static final Duration MAX_WAIT = Duration.ofMinutes(2);
 
+    /** A wide request that finds no memory is tried again this often, for 30 s. */
+    private static final long MEMORY_RETRY_MILLIS = 50;
+
+    private static final int MAX_MEMORY_RETRIES = 600;
+
     /** A request that has begun. Its result is the frame to write, which is empty for {@code acks=0}. */
     private record Exchange(
             ApiKeys api, int bytes, long startNanos, CompletableFuture<Supplier<KafkaResponse.Encoded>> result) {}
@@ -76,13 +82,15 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     private final SaslLogin sasl;
     private final Apis apis;
     private final Outbound out;
-    private final Queue<Frame> waiting = new ArrayDeque<>();
+    private final Deque<Frame> waiting = new ArrayDeque<>();
     private final Queue<Exchange> begun = new ArrayDeque<>();
     private final long openedNanos = System.nanoTime();
     private @Nullable Login login;
     private AccessList.@Nullable Account account;
     private @Nullable Authorizer authorizer;
     private String software = "";
+    private int memoryRetries;
+    private boolean awaitsMemory;
     private boolean advancing;
     private boolean ticking;
     private boolean ending;
@@ -155,10 +163,10 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
 
     private boolean mayBegin(Frame frame) {
         boolean produces = login != null && KafkaRequest.LAYOUT.isSend(frame.prefix());
-        return ending
-                || (begun.peek() instanceof Exchange first
-                        ? produces && first.api == ApiKeys.PRODUCE
-                        : produces || out.isEmpty());
+        boolean hasTurn = begun.peek() instanceof Exchange first
+                ? produces && first.api == ApiKeys.PRODUCE
+                : produces || out.isEmpty();
+        return ending || (hasTurn && !awaitsMemory);
     }
 
     private void begin(Frame frame) {
@@ -170,6 +178,11 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                 return;
             }
             Exchange exchange = start(frame, bytes);
+            if (exchange == null) {
+                retrySoon(frame);
+                return;
+            }
+            memoryRetries = 0;
             begun.add(exchange);
             if (!exchange.result.isDone()) {
                 exchange.result.whenComplete((_, _) -> advanceSoon());
@@ -183,7 +196,23 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         }
     }
 
-    private Exchange start(Frame frame, int bytes) {
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void retrySoon(Frame frame) {
+        channel.eventLoop()
+                .schedule(
+                        () -> {
+                            awaitsMemory = false;
+                            advance();
+                        },
+                        MEMORY_RETRY_MILLIS,
+                        TimeUnit.MILLISECONDS);
+        awaitsMemory = true;
+        frame.retain();
+        waiting.addFirst(frame);
+    }
+
+    /** Returns null if the request must wait for memory. */
+    private @Nullable Exchange start(Frame frame, int bytes) {
         if (sasl.expectsBareToken()) {
             byte[] token = ByteBuffer.allocate(Integer.BYTES + bytes)
                     .putInt((int) frame.prefix())
@@ -216,7 +245,15 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     CompletableFuture.completedFuture(
                             () -> KafkaResponse.encode(channel.alloc(), correlationId, versions, (short) 0)));
         }
-        KafkaRequest request = KafkaRequest.parse(frame, memory.isOverdrawn());
+        KafkaRequest request;
+        try {
+            request = KafkaRequest.parse(frame, memory.isOverdrawn());
+        } catch (ProblemException refusal) {
+            if (refusal.problem().getRetriable() && ++memoryRetries <= MAX_MEMORY_RETRIES) {
+                return null;
+            }
+            throw refusal;
+        }
         boolean silent = request.body().data() instanceof ProduceRequestData produce && produce.acks() == 0;
         CompletableFuture<Supplier<KafkaResponse.Encoded>> result = answer(request, frame)
                 .handle((response, failure) -> () -> {

@@ -17,6 +17,7 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
@@ -106,6 +107,31 @@ class BadInputTest {
                             "INVALID_RECORD");
             assertThat(bodies(client.call(fetch(TOPIC, Long.parseLong(outcomes.getLast())), 12)))
                     .containsExactly("sound");
+        }
+    }
+
+    @Test
+    void wideFetchesThatTogetherLackMemoryAreAllAnswered() throws IOException {
+        int partitions = 20_000;
+        cluster.client().admin().createTopic("wide", partitions);
+        List<RawKafka> readers = new ArrayList<>();
+        try {
+            while (readers.size() < 10) {
+                readers.add(new RawKafka(broker.kafkaAddress()));
+            }
+            readers.forEach(reader -> reader.call(new MetadataRequestData(), 12));
+            for (RawKafka reader : readers) {
+                reader.send(fetch("wide", new long[partitions]).setMaxWaitMs(1_000), 12);
+            }
+            for (RawKafka reader : readers) {
+                assertThat(reader.<FetchResponseData>receive()
+                                .responses()
+                                .getFirst()
+                                .partitions())
+                        .hasSize(partitions);
+            }
+        } finally {
+            readers.forEach(RawKafka::close);
         }
     }
 

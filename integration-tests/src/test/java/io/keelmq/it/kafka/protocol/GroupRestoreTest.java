@@ -11,6 +11,7 @@ import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.it.cluster.Sabotage;
 import io.keelmq.it.kafka.RawKafka;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.protocol.Errors;
@@ -73,6 +74,23 @@ class GroupRestoreTest {
                             .containsExactly(2L, 2L));
             try (var member = kafka.consumer("billing", "orders")) {
                 assertThat(poll(member, 2)).containsExactlyInAnyOrder("e", "f");
+            }
+
+            // Now that every shard has told what it knew, one that is down holds up no new group.
+            other.terminate();
+            try (RawKafka raw = new RawKafka(coordinator.kafkaAddress())) {
+                AtomicInteger groups = new AtomicInteger();
+                patiently()
+                        .until(() -> cluster.client().admin().clusterStatus().shards().stream()
+                                .anyMatch(shard -> shard.master() == null));
+                patiently()
+                        .until(() -> raw.<FindCoordinatorResponseData>call(
+                                                new FindCoordinatorRequestData()
+                                                        .setKey("new-" + groups.incrementAndGet()),
+                                                3)
+                                        .errorCode()
+                                == 0);
+                assertThat(groups).hasValueLessThan(50);
             }
         }
     }

@@ -86,6 +86,7 @@ class TopicSettingsTest {
                         assertThat(admin.offsets("sized").getFirst().earliest()).isBetween(39L, 40L));
         assertThat(admin.offsets("sized").getLast().earliest()).isZero();
 
+        admin.setRetention("sized", Retention.forever().withMaxBytes(200_000));
         tools.createPartitions(Map.of("sized", NewPartitions.increaseTo(4)))
                 .all()
                 .get();

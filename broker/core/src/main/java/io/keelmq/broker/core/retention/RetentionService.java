@@ -16,6 +16,7 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.config.Sizes;
 import io.keelmq.store.Store;
 import io.keelmq.store.StoreReader;
+import io.keelmq.store.archive.ArchiveFile;
 import io.keelmq.store.checkpoint.SegmentAge;
 import io.keelmq.store.checkpoint.StoreRecord;
 import java.io.IOException;
@@ -298,9 +299,17 @@ public final class RetentionService implements AutoCloseable {
             if (topic.queueBytes() == 0) {
                 return 0;
             }
+            long start = reader.startOffset(queue);
+            List<ArchiveFile> files = store.archive().manifest().files();
             QueueSizes.Start kept = queueSizes
                     .computeIfAbsent(QueueId.topicId(queue), _ -> new QueueSizes(topic.queueBytes()))
-                    .startOf(queue, reader.startOffset(queue), reader.endOffset(queue), walk);
+                    .startOf(queue, start, reader.endOffset(queue), walk);
+            // The count is void if the queue has shrunk meanwhile, by a deletion or a compaction.
+            if (kept.offset() > 0
+                    && (start != reader.startOffset(queue)
+                            || !files.equals(store.archive().manifest().files()))) {
+                return 0;
+            }
             expiredEarlyTo = Math.max(expiredEarlyTo, kept.offset() > 0 ? kept.position() : 0);
             return kept.offset();
         }

@@ -194,6 +194,7 @@ public record TopicSettings(long shardAgeMillis, int maxBatchBytes) {
             retention
                     .setMaxBytes(before.getRetention().getMaxBytes())
                     .setPerQueue(before.getRetention().getPerQueue());
+            settings.keySet().removeIf(key -> key.equals(BYTES) && !before.containsSettings(BYTES));
         }
         return spec.putAllSettings(settings).setRetention(retention).build();
     }

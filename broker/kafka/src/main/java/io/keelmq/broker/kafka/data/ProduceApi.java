@@ -136,12 +136,11 @@ public final class ProduceApi {
     /** With {@code acks=0}, the answer fails if any partition does. */
     public CompletableFuture<ProduceResponseData> produce(Call call, ProduceRequestData data, ByteBuf frame) {
         if (data.topicData().stream()
-                        .mapToInt(topic -> 1 + topic.partitionData().size())
+                        .mapToInt(topic -> Math.max(1, topic.partitionData().size()))
                         .sum()
                 > MAX_PARTITIONS) {
             throw ProblemException.permanent(
-                    ProblemCode.TOO_LARGE,
-                    "a Produce request names more than " + MAX_PARTITIONS + " topics and partitions");
+                    ProblemCode.TOO_LARGE, "a Produce request names more than " + MAX_PARTITIONS + " partitions");
         }
         if (data.acks() < -1 || data.acks() > 1) {
             throw Errors.INVALID_REQUIRED_ACKS.exception();

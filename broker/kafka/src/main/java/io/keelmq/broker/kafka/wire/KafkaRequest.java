@@ -67,7 +67,7 @@ public record KafkaRequest(
         return (short) prefix;
     }
 
-    /** Throws a {@link ProblemException} unless the frame is a request that {@code kafka-clients} knows. */
+    /** Throws a {@link ProblemException} unless the frame is a request that {@code kafka-clients} knows. It is a retriable one if only memory is lacking. */
     public static KafkaRequest parse(Frame frame, boolean memoryIsShort) {
         short version = versionOf(frame.prefix());
         if (!ApiKeys.hasId(keyOf(frame.prefix()))
@@ -77,8 +77,8 @@ public record KafkaRequest(
                     "version " + version + " of API " + keyOf(frame.prefix()) + " is not known");
         }
         ApiKeys api = ApiKeys.forId(keyOf(frame.prefix()));
+        Fields fields = new Fields(frame.body().nioBuffer().slice(), memoryIsShort ? FEW_FIELDS : MAX_FIELDS);
         try {
-            Fields fields = new Fields(frame.body().nioBuffer().slice(), memoryIsShort ? FEW_FIELDS : MAX_FIELDS);
             int correlationId = fields.readInt();
             short clientIdBytes = fields.readShort();
             String clientId = clientIdBytes < 0 ? "" : fields.readString(clientIdBytes);
@@ -91,6 +91,9 @@ public record KafkaRequest(
             AbstractRequest body = AbstractRequest.parseRequest(api, version, fields).request;
             return new KafkaRequest(api, version, correlationId, clientId, body, fields.count * HEAP_BYTES_PER_FIELD);
         } catch (RuntimeException e) {
+            if (memoryIsShort && fields.count > FEW_FIELDS) {
+                throw ProblemException.retriable(ProblemCode.UNAVAILABLE, "there is no memory for so wide a request");
+            }
             throw ProblemException.permanent(
                     ProblemCode.BAD_REQUEST, "a " + api.name + " request is malformed: " + Names.quote(e.toString()));
         }
