@@ -38,6 +38,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -105,6 +106,8 @@ public final class Broker implements AutoCloseable {
         Authenticator authenticator = keep(Authenticator.of(settings));
         authenticator.reportTo(metrics());
         BrokerCore core = keep(new BrokerCore(logThread, store, machines, settings, metrics(), System::nanoTime));
+        ExecutorService decompression = KafkaProtocol.newDecompressionPool();
+        started.push(decompression::shutdown);
         started.push(clients::disconnect);
         ShardMember joining = new ShardMember(registration, store, core, access, replicationPort, this::onRefused);
         member = joining;
@@ -123,11 +126,12 @@ public final class Broker implements AutoCloseable {
         core.archiver.start();
         RequestDispatcher requests =
                 new RequestDispatcher(registration.name(), core, access, meters::figures, metrics());
-        KafkaProtocol kafka = keep(new KafkaProtocol(
+        KafkaProtocol kafka = new KafkaProtocol(
                 place.kafka(),
                 new Cluster(place.shard(), registration.name(), core, access, joining.nameservers(), joining.peers()),
                 authenticator,
-                metrics()));
+                decompression,
+                metrics());
         joining.tell(kafka.groupListener());
         clients.reportTo(metrics());
         status.readyWhen(() -> readiness(joining));

@@ -48,6 +48,8 @@ class FaultTest {
                         cluster.kafkaAddresses(), QUEUES, Integer.getInteger("faults.rate", 600), cluster.logs())) {
             inflict(faults, cluster, workload);
             check(workload.finish(), faults, cluster);
+            assertThat(cluster.brokers().stream().flatMap(broker -> broker.log().lines()))
+                    .noneMatch(line -> line.contains(" ERROR ") && line.contains("Kafka client"));
         }
     }
 

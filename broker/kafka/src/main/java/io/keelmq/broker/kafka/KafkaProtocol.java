@@ -20,11 +20,12 @@ import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.metrics.MetricSet;
 import io.keelmq.proto.metrics.Refusals;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /** Wires the parts that serve Kafka's clients. Every broker has them, since any may come to coordinate a group. */
-public final class KafkaProtocol implements AutoCloseable {
+public final class KafkaProtocol {
     /** A thread may hold an eighth of this while a batch expands to the limit. */
     private static final long HEAP_BYTES_PER_DECOMPRESSOR = 240L << 20;
 
@@ -34,14 +35,12 @@ public final class KafkaProtocol implements AutoCloseable {
     private final Apis.Shared shared;
 
     /** Each connection has at most one task here, which bounds the line. */
-    private final ExecutorService decompression = Executors.newFixedThreadPool(
-            Math.clamp(
-                    Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_DECOMPRESSOR,
-                    1,
-                    Runtime.getRuntime().availableProcessors()),
-            Thread.ofPlatform().name("keelmq-decompress-", 0).daemon().factory());
-
-    public KafkaProtocol(KafkaSettings settings, Cluster cluster, Authenticator authenticator, MeterRegistry registry) {
+    public KafkaProtocol(
+            KafkaSettings settings,
+            Cluster cluster,
+            Authenticator authenticator,
+            Executor decompression,
+            MeterRegistry registry) {
         this.settings = settings;
         this.authenticator = authenticator;
         coordinator = new Coordinator(cluster);
@@ -75,6 +74,16 @@ public final class KafkaProtocol implements AutoCloseable {
                 "groups", "On a master: the groups of Kafka's clients that it coordinates.", coordinator::groupCount);
     }
 
+    /** It must outlive the connections, which go on sending while a master hands over. */
+    public static ExecutorService newDecompressionPool() {
+        return Executors.newFixedThreadPool(
+                Math.clamp(
+                        Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_DECOMPRESSOR,
+                        1,
+                        Runtime.getRuntime().availableProcessors()),
+                Thread.ofPlatform().name("keelmq-decompress-", 0).daemon().factory());
+    }
+
     public GroupListener groupListener() {
         return coordinator;
     }
@@ -89,10 +98,5 @@ public final class KafkaProtocol implements AutoCloseable {
                         shared,
                         settings.stallTimeout)
                 .install();
-    }
-
-    @Override
-    public void close() {
-        decompression.shutdown();
     }
 }

@@ -59,6 +59,9 @@ public final class ProduceApi {
     private static final ProblemException NOT_HERE =
             ProblemException.retriable(ProblemCode.NOT_MASTER, "this broker does not hold the partition");
 
+    /** Between refusals in a row. While a master hands over, a client is sent back to it, and asks for metadata after each one. */
+    private static final long REFUSAL_PAUSE_MILLIS = 100;
+
     /** Each takes more heap than its few bytes were charged for. */
     private static final int MAX_PARTITIONS = 100_000;
 
@@ -120,6 +123,7 @@ public final class ProduceApi {
     private final Refusals refusals;
     private final ProduceService.SizeLimits limits;
     private @Nullable Merged open;
+    private boolean lastWriteFailed;
 
     /** Completes once all earlier writes are in the log thread's line, so that none overtakes one that is being decompressed. */
     private CompletableFuture<?> submitted = CompletableFuture.completedFuture(true);
@@ -298,16 +302,26 @@ public final class ProduceApi {
         }
         stored.whenCompleteAsync(
                 (_, failure) -> {
-                    for (int i = 0; i < merged.parts.size(); i++) {
-                        boolean checked = i < merged.faults.size();
-                        conclude(
-                                merged.parts.get(i),
-                                checked ? merged.faults.get(i) : null,
-                                checked || failure != null ? failure : UNCHECKED);
+                    if (failure != null && lastWriteFailed) {
+                        channel.eventLoop()
+                                .schedule(() -> conclude(merged, failure), REFUSAL_PAUSE_MILLIS, TimeUnit.MILLISECONDS);
+                    } else {
+                        conclude(merged, failure);
                     }
+                    lastWriteFailed = failure != null;
                 },
                 channel.eventLoop());
         return true;
+    }
+
+    private void conclude(Merged merged, @Nullable Throwable failure) {
+        for (int i = 0; i < merged.parts.size(); i++) {
+            boolean checked = i < merged.faults.size();
+            conclude(
+                    merged.parts.get(i),
+                    checked ? merged.faults.get(i) : null,
+                    checked || failure != null ? failure : UNCHECKED);
+        }
     }
 
     private void conclude(Part part, ForeignBatch.@Nullable Fault fault, @Nullable Throwable failure) {
