@@ -41,7 +41,7 @@ final class QueueWatchers {
         cursorCount++;
     }
 
-    @SuppressWarnings("NonAtomicVolatileUpdate")
+    @SuppressWarnings({"NonAtomicVolatileUpdate", "ReferenceEquality"})
     void forget(Cursor cursor) {
         Cursor before = watchers.get(cursor.queue);
         if (before != cursor) {
