@@ -27,6 +27,9 @@ final class MortalBroker implements DiskFaults, AutoCloseable {
     private volatile boolean dead;
     private volatile Broker broker;
 
+    /** Stands for the time that an fsync takes once it has begun, when {@link #die} can no longer refuse it. */
+    volatile Runnable duringSync = () -> {};
+
     /** The observer is told of each step with the disk before it is taken. */
     MortalBroker(String name, Path directory, Map<String, String> shared, BiConsumer<MortalBroker, String> observer) {
         this.name = name;
@@ -56,10 +59,13 @@ final class MortalBroker implements DiskFaults, AutoCloseable {
         return broker.metrics().get(meter).gauge().value();
     }
 
-    /** After {@link #die}. A power cut also spoils all that was not fsynced. */
+    /**
+     * After {@link #die}. A power cut also spoils all that was not fsynced. That is known only once the broker has
+     * stopped: an fsync that had begun still ends, and the broker then records and acknowledges those bytes as durable.
+     */
     void bury(boolean powerCut, Random random) throws IOException {
-        long flushed = (long) metric("keelmq.log.flushed.bytes");
         broker.close();
+        long flushed = (long) metric("keelmq.log.flushed.bytes");
         Files.deleteIfExists(directory.resolve("clean-stop"));
         for (Path segment : powerCut ? Sabotage.segments(directory) : List.<Path>of()) {
             try (RandomAccessFile file = new RandomAccessFile(segment.toFile(), "rw")) {
@@ -83,6 +89,7 @@ final class MortalBroker implements DiskFaults, AutoCloseable {
         if (dead) {
             throw new IOException("the machine has stopped");
         }
+        duringSync.run();
     }
 
     @Override
