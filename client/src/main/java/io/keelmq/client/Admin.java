@@ -161,11 +161,19 @@ public interface Admin {
     Optional<ReceivedMessage> getMessage(String topic, int queue, long offset);
 
     /**
-     * Up to {@code max} messages with this key that were stored from {@code from} until before {@code to}. It reads
-     * that stretch of the key's queue, and of those the key had before the topic was expanded. So it misses a message
-     * whose sender chose another queue.
+     * Up to {@code max} messages with this key that were stored from {@code from} until before {@code to}, oldest first in
+     * each queue. Every shard of the topic is asked, on a slave if it has one. If the topic's {@linkplain #setKeyIndex index} is off, it reads
+     * that stretch of the queues that the key maps or mapped to, and so misses a message whose sender chose another.
+     *
+     * @throws UnavailableException if a shard is down, or is still building its index after the request timeout
      */
     List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max);
+
+    /** As {@link #findMessages}, and says what each group did with each message. */
+    List<KeyMatch> findByKey(String topic, byte[] key, Instant from, Instant to, int max);
+
+    /** Turns the index of a topic's keys off, or on again, which indexes the messages that are there too. It starts on. */
+    TopicInfo setKeyIndex(String topic, boolean on);
 
     /**
      * Adds a user, who may do nothing yet. This and the other changes to users are in force on every reachable broker

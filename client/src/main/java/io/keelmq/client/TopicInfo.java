@@ -9,8 +9,15 @@ import java.util.List;
  * @param queues how many queues it has
  * @param placements in queue order, covering every queue once
  * @param retention what it keeps
+ * @param keyIndex whether brokers index its keys
  */
-public record TopicInfo(String name, int queues, List<Placement> placements, Retention retention) {
+public record TopicInfo(String name, int queues, List<Placement> placements, Retention retention, boolean keyIndex) {
+
+    /** For a topic whose keys are indexed. */
+    public TopicInfo(String name, int queues, List<Placement> placements, Retention retention) {
+        this(name, queues, placements, retention, true);
+    }
+
     public TopicInfo {
         placements = List.copyOf(placements);
     }

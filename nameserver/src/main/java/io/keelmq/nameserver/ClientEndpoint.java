@@ -11,6 +11,7 @@ import io.keelmq.proto.control.CreateTopicsRequest;
 import io.keelmq.proto.control.DescribeClusterRequest;
 import io.keelmq.proto.control.Done;
 import io.keelmq.proto.control.ElectionRequest;
+import io.keelmq.proto.control.KeyIndexRequest;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.control.RouteUpdate;
 import io.keelmq.proto.control.ShardRoute;
@@ -52,6 +53,14 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
             return term.setRetention(request);
+        });
+    }
+
+    @Override
+    public void setKeyIndex(KeyIndexRequest request, StreamObserver<Topic> response) {
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireTopic(Action.ADMINISTER, request.getTopic());
+            return term.setKeyIndex(request.getTopic(), request.getOn());
         });
     }
 

@@ -221,6 +221,13 @@ final class Term {
         return changed;
     }
 
+    Topic setKeyIndex(String topic, boolean on) {
+        requireConfirmed();
+        Topic changed = catalog.setKeyIndex(topic, on);
+        pushCatalog();
+        return changed;
+    }
+
     void configureTopic(TopicSpec request, long seenVersion) {
         requireConfirmed();
         catalog.configure(request, seenVersion);

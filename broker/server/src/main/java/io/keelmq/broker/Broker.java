@@ -124,6 +124,7 @@ public final class Broker implements AutoCloseable {
         BrokerMetrics meters = new BrokerMetrics(status, store, core, joining, lags);
         core.retention.start(joining::listGroups);
         core.archiver.start();
+        core.keys.start();
         RequestDispatcher requests =
                 new RequestDispatcher(registration.name(), core, access, meters::figures, metrics());
         KafkaProtocol kafka = new KafkaProtocol(

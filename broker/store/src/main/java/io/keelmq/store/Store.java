@@ -121,6 +121,10 @@ public final class Store implements Closeable {
         }
     }
 
+    public StoreConfig config() {
+        return config;
+    }
+
     public String diskId() {
         return log.directory().diskId();
     }

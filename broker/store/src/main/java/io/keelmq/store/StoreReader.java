@@ -245,6 +245,11 @@ public final class StoreReader {
         return coldFromEntry(position, () -> log.readEntriesCold(position, into));
     }
 
+    /** Walks the entries from one boundary to another. Unlike the other reads, it does not mark the damage that it meets. */
+    public EntryScanner scanCold(long from, long to) {
+        return log.scan(from, to);
+    }
+
     public int entryBytesCold(long entryPosition) throws IOException {
         return coldFromEntry(entryPosition, () -> log.entryBytesCold(entryPosition));
     }

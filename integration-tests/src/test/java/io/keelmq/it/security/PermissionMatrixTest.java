@@ -30,6 +30,7 @@ import io.keelmq.proto.data.Claim;
 import io.keelmq.proto.data.Commit;
 import io.keelmq.proto.data.Credit;
 import io.keelmq.proto.data.FetchCommitted;
+import io.keelmq.proto.data.FindKey;
 import io.keelmq.proto.data.FindOffsets;
 import io.keelmq.proto.data.ForgetGroup;
 import io.keelmq.proto.data.MeasureLag;
@@ -43,6 +44,7 @@ import io.keelmq.proto.data.Subscribe;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.assertj.core.api.SoftAssertions;
@@ -141,6 +143,11 @@ class PermissionMatrixTest {
                         .start(_ -> {})
                         .close());
         check(
+                "find by key",
+                () -> keel.admin().findByKey("shop.orders", new byte[1], Instant.EPOCH, Instant.MAX, 1),
+                Role.READER,
+                Role.CONSUMER);
+        check(
                 "get a message",
                 () -> keel.admin().getMessage("shop.orders", 0, 0).orElseThrow(),
                 Role.READER,
@@ -151,6 +158,7 @@ class PermissionMatrixTest {
         String topic = "shop." + role;
         check("create", () -> admin.createTopic(topic, 1), Role.TOPIC_ADMIN);
         check("expand", () -> admin.expandTopic(topic, 2), Role.TOPIC_ADMIN);
+        check("turn the key index off", () -> admin.setKeyIndex(topic, false), Role.TOPIC_ADMIN);
         check("delete", () -> admin.deleteTopic(topic), Role.TOPIC_ADMIN);
         check("describe", () -> admin.describeTopic("shop.orders"), SEE_TOPIC);
         check("offsets", () -> admin.offsets("shop.orders"), SEE_TOPIC);
@@ -218,6 +226,7 @@ class PermissionMatrixTest {
                     Role.READER,
                     Role.CONSUMER);
             ask(raw, request().setClaim(Claim.newBuilder().setGroupId(GROUP_ID).addQueues(QUEUE)), Role.CONSUMER);
+            ask(raw, request().setFindKey(FindKey.newBuilder().setTopicId(1).setMax(1)), Role.READER, Role.CONSUMER);
             ask(raw, request().setCommit(commit), Role.CONSUMER);
             ask(raw, request().setCommit(commit.toBuilder().setReset(true)), Role.GROUP_ADMIN);
             ask(

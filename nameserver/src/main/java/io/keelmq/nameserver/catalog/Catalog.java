@@ -251,6 +251,16 @@ public final class Catalog {
         return change(name, retention.toBuilder().setPerQueue(perQueue).build(), settings);
     }
 
+    public Topic setKeyIndex(String name, boolean on) {
+        TopicRecord record = require(name);
+        Topic changed = record.getTopic().toBuilder()
+                .setNoKeyIndex(!on)
+                .setVersion(version() + 1)
+                .build();
+        store(List.of(record.toBuilder().setTopic(changed).build()), head.getHighestTopicId());
+        return changed;
+    }
+
     /** Replaces the retention and the settings, which the caller has worked out from one version of the topic. */
     public void configure(TopicSpec spec, long seenVersion) {
         checkSize(spec);

@@ -16,6 +16,7 @@ import io.keelmq.broker.core.log.LogThread;
 import io.keelmq.broker.core.log.LogWriter;
 import io.keelmq.broker.core.log.Maintenance;
 import io.keelmq.broker.core.log.StateMachines;
+import io.keelmq.broker.core.lookup.KeyLookup;
 import io.keelmq.broker.core.lookup.OffsetLookup;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.names.LoggedNames;
@@ -112,6 +113,7 @@ public final class BrokerCore implements AutoCloseable {
     public final FenceService fences;
     public final FetchService fetch;
     public final OffsetLookup lookup;
+    public final KeyLookup keys;
     public final GroupCoordinator groups;
     public final RetentionService retention;
     public final RecordDeletion deletion;
@@ -143,6 +145,7 @@ public final class BrokerCore implements AutoCloseable {
                 settings.get(SLAVE_COLD_RATE),
                 metrics);
         lookup = new OffsetLookup(store, replica, pool);
+        keys = new KeyLookup(opened, catalog, replica, pool, metrics);
         fetch = new FetchService(
                 store, replica, catalog, cold, lookup, settings.get(STALL_TIMEOUT), encrypted, metrics);
         writer = new LogWriter(logThread, opened, replica, fetch);
@@ -166,6 +169,7 @@ public final class BrokerCore implements AutoCloseable {
     public void close() {
         archiver.close();
         retention.close();
+        keys.close();
         fetch.close();
         bucketPool.close();
         pool.close();

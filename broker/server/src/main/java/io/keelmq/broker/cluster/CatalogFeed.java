@@ -73,7 +73,8 @@ final class CatalogFeed {
                             name,
                             ranges,
                             topic.getEarlierQueueCountsCount(),
-                            name == null ? TopicLimits.NONE : limitsHere(topic)));
+                            name == null ? TopicLimits.NONE : limitsHere(topic),
+                            !topic.getNoKeyIndex()));
         }
         deleted.addAll(page.getDeletedTopicIdsList());
         if (!page.hasVersion()) {

@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -126,6 +127,19 @@ public final class ArchiveReader {
                 LOG.warn("Readers wait for archive file {}: {}", file.id(), e.toString());
             }
             throw e;
+        }
+    }
+
+    public interface BatchVisitor {
+        void visit(ByteBuffer batch) throws IOException;
+    }
+
+    /** Reads a file's batches of some queues, in the order of queue and offset. */
+    public void forEachBatch(ArchiveFile file, LongPredicate queues, BatchVisitor visitor) throws IOException {
+        for (FileScan scan = new FileScan(directory, file); scan.next(); ) {
+            if (queues.test(scan.row().queue())) {
+                visitor.visit(scan.batch());
+            }
         }
     }
 

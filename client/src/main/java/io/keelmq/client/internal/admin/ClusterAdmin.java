@@ -6,6 +6,7 @@ import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.DeadLetter;
 import io.keelmq.client.GroupInfo;
 import io.keelmq.client.GroupStatus;
+import io.keelmq.client.KeyMatch;
 import io.keelmq.client.OffsetReset;
 import io.keelmq.client.Permission;
 import io.keelmq.client.PurgeOption;
@@ -31,6 +32,7 @@ public final class ClusterAdmin implements Admin {
     private final Brokers brokers;
     private final Groups groups;
     private final StoredMessages messages;
+    private final KeyedMessages keys;
     private final DeadLetters deadLetters;
     private final Skips skips;
     private final Users users;
@@ -40,6 +42,7 @@ public final class ClusterAdmin implements Admin {
         shards = new Shards(cluster);
         brokers = new Brokers(cluster);
         messages = new StoredMessages(cluster, topics);
+        keys = new KeyedMessages(cluster, topics, messages);
         RedriveTopics redrives = new RedriveTopics(cluster, messages);
         groups = new Groups(cluster, redrives);
         skips = new Skips(cluster, groups, messages);
@@ -194,7 +197,17 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public List<ReceivedMessage> findMessages(String topic, byte[] key, Instant from, Instant to, int max) {
-        return messages.find(topic, key, from, to, positive(max));
+        return keys.find(topic, key, from, to, positive(max));
+    }
+
+    @Override
+    public List<KeyMatch> findByKey(String topic, byte[] key, Instant from, Instant to, int max) {
+        return new GroupOutcomes(groups, keys, topic, key).of(findMessages(topic, key, from, to, max));
+    }
+
+    @Override
+    public TopicInfo setKeyIndex(String topic, boolean on) {
+        return topics.setKeyIndex(topic, on);
     }
 
     @Override

@@ -224,7 +224,8 @@ final class DeadLetters {
                 .orElse(message);
     }
 
-    private static DeadLetter parse(ReceivedMessage message) {
+    /** Throws {@link IllegalArgumentException} if the message is no letter. */
+    static DeadLetter parse(ReceivedMessage message) {
         TopicQueue origin = new TopicQueue(
                 Names.topic(header(message, DeadLetter.TOPIC_HEADER)),
                 Integer.parseInt(header(message, DeadLetter.QUEUE_HEADER)));

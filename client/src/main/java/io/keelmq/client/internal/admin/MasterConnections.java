@@ -28,10 +28,15 @@ final class MasterConnections implements AutoCloseable {
             if (master == null) {
                 throw new UnavailableException(cluster.routes().whyNoMaster(shard));
             }
-            String who = "the broker at " + master.getAddress();
-            BrokerConnection connection = deadline.await(connectionTo(master).ready(), who);
-            return deadline.await(connection.request(request.clone()), who);
+            return askOnce(master, request, deadline);
         });
+    }
+
+    /** Asks one broker, which may be a slave. */
+    Response askOnce(BrokerRoute broker, Request.Builder request, Deadline deadline) {
+        String who = "the broker at " + broker.getAddress();
+        BrokerConnection connection = deadline.await(connectionTo(broker).ready(), who);
+        return deadline.await(connection.request(request.clone()), who);
     }
 
     /** Throws, naming the broker to upgrade, unless the shard can write the records of format level 2. */

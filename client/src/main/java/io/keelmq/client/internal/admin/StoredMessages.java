@@ -10,20 +10,23 @@ import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.ReaderBuilder;
 import io.keelmq.client.internal.read.StartPoints;
-import io.keelmq.proto.base.Topic;
-import io.keelmq.proto.batch.Partitioner;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Looks messages up by reading them, so that old ones come by the cold path like any replay. */
 final class StoredMessages {
     /** A lookup of a few messages should not make a broker read far ahead. */
     private static final int READ_AHEAD_BYTES = 1 << 20;
+
+    private static final int SPOT_READ_BYTES = 64 << 10;
+
+    /** A message this near is reached sooner by reading on. */
+    private static final int SEEK_DISTANCE = 16;
 
     private final Cluster cluster;
     private final Topics topics;
@@ -73,15 +76,31 @@ final class StoredMessages {
                 wantsMore);
     }
 
-    List<ReceivedMessage> find(String name, byte[] key, Instant from, Instant to, int max) {
-        if (to.isBefore(from)) {
-            throw new IllegalArgumentException("the time range ends at " + to + ", before it starts at " + from);
+    /** Those of a queue's messages at some rising offsets that a reader is shown. */
+    List<ReceivedMessage> readAt(TopicQueue queue, List<Long> offsets, Predicate<ReceivedMessage> wanted) {
+        List<ReceivedMessage> found = new ArrayList<>();
+        Set<Long> chosen = Set.copyOf(offsets);
+        try (Reader reader = new ReaderBuilder(cluster)
+                .assign(queue, offsets.get(0))
+                .until(Start.latest())
+                .bufferBytes(SPOT_READ_BYTES)
+                .build()) {
+            for (long offset : offsets) {
+                if (offset > reader.position(queue) + SEEK_DISTANCE && !reader.isAtEnd()) {
+                    reader.seek(queue, offset);
+                }
+                while (reader.position(queue) <= offset && !reader.isAtEnd()) {
+                    poll(reader).stream()
+                            .filter(message -> chosen.contains(message.offset()) && wanted.test(message))
+                            .forEach(found::add);
+                }
+            }
         }
-        Topic topic = topics.fetch(name);
-        List<Integer> queues = Stream.concat(topic.getEarlierQueueCountsList().stream(), Stream.of(topic.getQueues()))
-                .map(count -> Partitioner.queueFor(key, count))
-                .distinct()
-                .toList();
+        return found;
+    }
+
+    /** Reads a stretch of each of some queues in turn. */
+    List<ReceivedMessage> scanFor(String name, List<Integer> queues, byte[] key, Instant from, Instant to, int max) {
         List<ReceivedMessage> found = new ArrayList<>();
         for (int i = 0; i < queues.size() && found.size() < max; i++) {
             Reader.Builder reader = new ReaderBuilder(cluster)
@@ -105,13 +124,18 @@ final class StoredMessages {
     private void scan(Reader.Builder builder, Predicate<List<ReceivedMessage>> wantsMore) {
         try (Reader reader = builder.build()) {
             for (boolean more = true; more && !reader.isAtEnd(); ) {
-                List<ReceivedMessage> polled = reader.poll(cluster.requestTimeout());
-                if (polled.isEmpty() && !reader.isAtEnd()) {
-                    throw new UnavailableException("no broker served the messages within "
-                            + Deadline.describe(cluster.requestTimeout()) + "; see 'keelmq cluster status'");
-                }
+                List<ReceivedMessage> polled = poll(reader);
                 more = polled.isEmpty() || wantsMore.test(polled);
             }
         }
+    }
+
+    private List<ReceivedMessage> poll(Reader reader) {
+        List<ReceivedMessage> polled = reader.poll(cluster.requestTimeout());
+        if (polled.isEmpty() && !reader.isAtEnd()) {
+            throw new UnavailableException("no broker served the messages within "
+                    + Deadline.describe(cluster.requestTimeout()) + "; see 'keelmq cluster status'");
+        }
+        return polled;
     }
 }

@@ -18,6 +18,7 @@ import io.keelmq.proto.base.TopicRetention;
 import io.keelmq.proto.control.ClientServiceGrpc;
 import io.keelmq.proto.control.ClientServiceGrpc.ClientServiceBlockingStub;
 import io.keelmq.proto.control.CreateTopicsRequest;
+import io.keelmq.proto.control.KeyIndexRequest;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.control.TopicList;
 import io.keelmq.proto.control.TopicName;
@@ -89,6 +90,14 @@ final class Topics {
         return info(call("set the retention of topic '" + topic + "'", stub -> stub.setRetention(spec)));
     }
 
+    TopicInfo setKeyIndex(String topic, boolean on) {
+        KeyIndexRequest request = KeyIndexRequest.newBuilder()
+                .setTopic(Names.topic(topic))
+                .setOn(on)
+                .build();
+        return info(call("set the key index of topic '" + topic + "'", stub -> stub.setKeyIndex(request)));
+    }
+
     void delete(String topic) {
         boolean existed = find(topic).isPresent();
         TopicName name = TopicName.newBuilder().setName(topic).build();
@@ -154,7 +163,8 @@ final class Topics {
                         .map(range ->
                                 new TopicInfo.Placement(range.getFirstQueue(), range.getCount(), range.getShard()))
                         .toList(),
-                retentionOf(topic.getRetention()));
+                retentionOf(topic.getRetention()),
+                !topic.getNoKeyIndex());
     }
 
     private static Retention retentionOf(TopicRetention retention) {

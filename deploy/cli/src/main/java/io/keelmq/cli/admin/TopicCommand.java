@@ -43,7 +43,7 @@ public final class TopicCommand {
         }
     }
 
-    record Description(String name, int queues, long messages, List<Queue> offsets, Kept retention) {}
+    record Description(String name, int queues, long messages, List<Queue> offsets, Kept retention, boolean keyIndex) {}
 
     record Queue(int queue, String shard, long earliest, long end) {}
 
@@ -58,12 +58,16 @@ public final class TopicCommand {
             @Parameters(paramLabel = "TOPIC") String topic,
             @Option(names = "--queues", paramLabel = "N", required = true, description = "How many queues.") int queues,
             @Option(names = "--if-absent", description = "Succeed if the topic exists already.") boolean ifAbsent,
+            @Option(names = "--no-key-index", description = "Do not index its keys.") boolean noKeyIndex,
             @Mixin RetentionOptions options,
             @Mixin ClientOptions client)
             throws IOException {
         Retention retention = options.applyTo(Retention.DEFAULT);
         try (KeelClient keel = client.connect()) {
             keel.admin().createTopic(topic, queues, retention);
+            if (noKeyIndex) {
+                keel.admin().setKeyIndex(topic, false);
+            }
             terminal.say("Created " + topic + " with " + Words.count(queues, "queue") + ".");
         } catch (TopicExistsException e) {
             if (!ifAbsent) {
@@ -76,17 +80,26 @@ public final class TopicCommand {
     @Command(description = "Change what a topic keeps. It applies to the messages that are there already.")
     void set(
             @Parameters(paramLabel = "TOPIC") String topic,
+            @Option(names = "--key-index", negatable = true, description = "Index its keys for 'message find'.")
+                    @Nullable
+                    Boolean keyIndex,
             @Mixin RetentionOptions options,
             @Mixin ClientOptions client)
             throws IOException {
-        if (options.isEmpty()) {
-            throw new CommandException("give --retention, --drop-unread, --max-size or --compact");
+        if (options.isEmpty() && keyIndex == null) {
+            throw new CommandException("give --retention, --drop-unread, --max-size, --compact or --key-index");
         }
         try (KeelClient keel = client.connect()) {
-            Retention retention =
-                    options.applyTo(keel.admin().describeTopic(topic).retention());
-            keel.admin().setRetention(topic, retention);
-            terminal.say("The retention of " + topic + " is " + RetentionOptions.describe(retention) + ".");
+            if (!options.isEmpty()) {
+                Retention retention =
+                        options.applyTo(keel.admin().describeTopic(topic).retention());
+                keel.admin().setRetention(topic, retention);
+                terminal.say("The retention of " + topic + " is " + RetentionOptions.describe(retention) + ".");
+            }
+            if (keyIndex != null) {
+                keel.admin().setKeyIndex(topic, keyIndex);
+                terminal.say("The key index of " + topic + " is " + (keyIndex ? "on." : "off."));
+            }
         }
     }
 
@@ -156,19 +169,23 @@ public final class TopicCommand {
                     .toList();
             long messages =
                     queues.stream().mapToLong(it -> it.end - it.earliest).sum();
-            Retention retention = keel.admin().describeTopic(topic).retention();
+            TopicInfo info = keel.admin().describeTopic(topic);
+            Retention retention = info.retention();
             if (listing.json()) {
-                Json.print(terminal, new Description(topic, queues.size(), messages, queues, Kept.of(retention)));
+                Json.print(
+                        terminal,
+                        new Description(topic, queues.size(), messages, queues, Kept.of(retention), info.keyIndex()));
                 return;
             }
-            terminal.print("%s: %s in %s%s\n"
+            terminal.print("%s: %s in %s%s%s\n"
                     .formatted(
                             topic,
                             Words.count(messages, "message"),
                             Words.count(queues.size(), "queue"),
                             retention.equals(Retention.DEFAULT)
                                     ? ""
-                                    : ", retention " + RetentionOptions.describe(retention)));
+                                    : ", retention " + RetentionOptions.describe(retention),
+                            info.keyIndex() ? "" : ", no key index"));
             Table table = new Table("QUEUE", "SHARD", "EARLIEST", "END", "MESSAGES");
             listing.shown(queues)
                     .forEach(it -> table.row(it.queue, it.shard, it.earliest, it.end, it.end - it.earliest));

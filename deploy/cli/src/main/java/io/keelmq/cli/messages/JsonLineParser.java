@@ -21,7 +21,7 @@ final class JsonLineParser {
             .build();
 
     /** They say where a message was, not what it is. */
-    private static final Set<String> IGNORED = Set.of("topic", "offset", "timestamp", "servedBy", "origin");
+    private static final Set<String> IGNORED = Set.of("topic", "offset", "timestamp", "servedBy", "origin", "groups");
 
     private final JsonParser json;
     private final Message.Builder message;

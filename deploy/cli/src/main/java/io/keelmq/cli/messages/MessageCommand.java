@@ -8,6 +8,7 @@ import io.keelmq.cli.terminal.Table;
 import io.keelmq.cli.terminal.Terminal;
 import io.keelmq.cli.terminal.Words;
 import io.keelmq.client.KeelClient;
+import io.keelmq.client.KeyMatch;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.proto.wire.Names;
@@ -15,6 +16,7 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -47,7 +49,7 @@ public final class MessageCommand {
         }
     }
 
-    @Command(description = "Find the messages with a key that were stored within a range of time.")
+    @Command(description = "Find the messages with a key, and say what each group did with them.")
     void find(
             @Parameters(paramLabel = "TOPIC") String topic,
             @Option(names = "--key", paramLabel = "KEY", required = true, description = "The whole key.") String key,
@@ -59,19 +61,30 @@ public final class MessageCommand {
             @Mixin ClientOptions client)
             throws IOException {
         try (KeelClient keel = client.connect()) {
-            List<ReceivedMessage> found = keel.admin()
-                    .findMessages(topic, key.getBytes(UTF_8), from.orElse(Instant.EPOCH), to.orElse(FAR_FUTURE), max);
+            List<KeyMatch> found = keel.admin()
+                    .findByKey(topic, key.getBytes(UTF_8), from.orElse(Instant.EPOCH), to.orElse(FAR_FUTURE), max);
             terminal.sayResolved("--from", from);
             terminal.sayResolved("--to", to);
             if (json) {
                 MessagePrinter printer = new MessagePrinter(terminal.out());
-                for (ReceivedMessage message : found) {
-                    printer.print(message, true);
+                for (KeyMatch match : found) {
+                    printer.printJson(match);
                 }
             } else if (!found.isEmpty()) {
-                Table table = new Table("QUEUE", "OFFSET", "SENT", "TAG", "BODY");
-                found.forEach(it ->
-                        table.row(it.queue(), it.offset(), it.timestamp(), it.tag(), Words.excerpt(it.bodyText())));
+                Table table = new Table("QUEUE", "OFFSET", "SENT", "TAG", "GROUPS", "BODY");
+                for (KeyMatch match : found) {
+                    ReceivedMessage it = match.message();
+                    String groups = match.groups().stream()
+                            .map(outcome -> outcome.group() + ":" + MessagePrinter.nameOf(outcome.state()))
+                            .collect(Collectors.joining(","));
+                    table.row(
+                            it.queue(),
+                            it.offset(),
+                            it.timestamp(),
+                            it.tag(),
+                            groups.isEmpty() ? null : groups,
+                            Words.excerpt(it.bodyText()));
+                }
                 table.print(terminal);
             }
             terminal.say("Found " + Words.count(found.size(), "message") + " with the key " + Names.quote(key)

@@ -6,11 +6,13 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
 import io.keelmq.client.DeadLetter;
+import io.keelmq.client.KeyMatch;
 import io.keelmq.client.ReceivedMessage;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,27 @@ public final class MessagePrinter {
             out.write(message.body());
             out.write('\n');
         }
+    }
+
+    /** The message, with what its {@code groups} did with it. */
+    void printJson(KeyMatch match) throws IOException {
+        json.writeStartObject();
+        writeFields(match.message());
+        json.writeArrayFieldStart("groups");
+        for (KeyMatch.Outcome outcome : match.groups()) {
+            json.writeStartObject();
+            json.writeStringField("group", outcome.group());
+            json.writeStringField("state", nameOf(outcome.state()));
+            json.writeNumberField("attempts", outcome.attempts());
+            json.writeStringField("detail", outcome.detail());
+            json.writeEndObject();
+        }
+        json.writeEndArray();
+        endLine();
+    }
+
+    static String nameOf(KeyMatch.State state) {
+        return state.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
     /** The copy in the dead-letter topic, with its {@code origin}. */

@@ -30,7 +30,12 @@ public final class Catalog {
      * @param ranges the queues that are here, as pairs of a first queue and the queue after the last
      */
     @SuppressWarnings("ArrayRecordComponent") // Topics are never compared.
-    public record TopicInfo(int id, @Nullable String name, int[] ranges, int expansions, TopicLimits limits) {}
+    public record TopicInfo(
+            int id, @Nullable String name, int[] ranges, int expansions, TopicLimits limits, boolean indexesKeys) {
+        public TopicInfo(int id, @Nullable String name, int[] ranges, int expansions, TopicLimits limits) {
+            this(id, name, ranges, expansions, limits, true);
+        }
+    }
 
     /** Views share the buckets that a change leaves alone, so one new topic among very many copies little. */
     private static final int BUCKETS = 256;
@@ -136,6 +141,11 @@ public final class Catalog {
         /** Null for a topic that is not listed. */
         public @Nullable TopicLimits limits(int topicId) {
             return find(topicId) instanceof TopicInfo topic ? topic.limits() : null;
+        }
+
+        /** True also of a topic that this broker has yet to hear of. */
+        public boolean indexesKeys(int topicId) {
+            return find(topicId) instanceof TopicInfo topic ? topic.indexesKeys() : !isDeleted(topicId);
         }
 
         /** Whether the topic holds dead letters, or redriven ones. */

@@ -104,6 +104,7 @@ public final class RequestDispatcher {
                 session.respond(request, Response.newBuilder());
             }
             case FIND_OFFSETS -> findOffsets(session, user, request);
+            case FIND_KEY -> KeyRequests.find(core.keys, session, user, request);
             case MEASURE_LAG -> measureLag(session, user, request);
             case REPORT_DAMAGE -> reportDamage(session, user, request);
             case CLAIM -> session.answerWrite(request, 0, claim(user, request.getClaim()), Wire::offsets);
