@@ -9,7 +9,7 @@ import static java.util.Objects.requireNonNull;
  *     {@code .}, {@code -} and {@code _}; or empty for all names, and for the cluster
  */
 public record Permission(Action action, Resource resource, String prefix) {
-    /** Only topics are produced to and created, and the cluster is only administered. */
+    /** Groups are not produced to, only topics are created, and the cluster is only administered. */
     public enum Action {
         PRODUCE,
         CONSUME,
@@ -25,7 +25,9 @@ public record Permission(Action action, Resource resource, String prefix) {
     public enum Resource {
         TOPIC,
         GROUP,
-        CLUSTER
+CLUSTER,
+/** Of Kafka's producers. The SDK's transactions need only the permissions for what they send and consume. */
+TRANSACTIONAL_ID
     }
 
     public Permission {
@@ -52,7 +54,12 @@ public record Permission(Action action, Resource resource, String prefix) {
         return new Permission(action, Resource.GROUP, prefix);
     }
 
-    /** Everything, users and elections included. */
+    /** The action is {@code PRODUCE} or {@code DESCRIBE}. */
+public static Permission transactionalIds(Action action, String prefix) {
+    return new Permission(action, Resource.TRANSACTIONAL_ID, prefix);
+}
+
+/** Everything, users and elections included. */
     public static Permission cluster() {
         return new Permission(Action.ADMINISTER, Resource.CLUSTER, "");
     }

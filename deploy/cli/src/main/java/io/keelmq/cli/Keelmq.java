@@ -1,5 +1,6 @@
 package io.keelmq.cli;
 
+import io.keelmq.cli.admin.TransactionCommand;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.qos.logback.classic.Level;
@@ -62,6 +63,7 @@ public final class Keelmq {
         COMMANDS.put("message", MessageCommand::new);
         COMMANDS.put("group", GroupCommand::new);
         COMMANDS.put("dlq", DeadLetterCommand::new);
+COMMANDS.put("transaction", TransactionCommand::new);
         COMMANDS.put("cluster", ClusterCommand::new);
         COMMANDS.put("shard", ShardCommand::new);
         COMMANDS.put("top", TopCommand::new);

@@ -89,12 +89,13 @@ final class UserChanges {
         boolean meaningful = switch (rule.getResource()) {
             case TOPIC -> action != Action.NO_ACTION && action != Action.UNRECOGNIZED;
             case GROUP -> action == Action.CONSUME || action == Action.ADMINISTER || action == Action.DESCRIBE;
-            case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
+            case TRANSACTIONAL_ID -> action == Action.PRODUCE || action == Action.DESCRIBE;
+case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
             case NO_RESOURCE, UNRECOGNIZED -> false;
         };
         if (!meaningful) {
             throw new IllegalArgumentException(
-                    "there is no such permission; topics take produce, create, consume, describe and administer, groups the last three, and the cluster administer");
+                    "there is no such permission; topics take produce, create, consume, describe and administer, groups the last three, transactional ids produce and describe, and the cluster administer");
         }
         if (rule.getExact() || !Set.of("", ".", "..").contains(rule.getPrefix())) {
             var _ = rule.getResource() == Resource.TOPIC

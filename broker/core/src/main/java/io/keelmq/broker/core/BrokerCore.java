@@ -1,5 +1,8 @@
 package io.keelmq.broker.core;
 
+import io.keelmq.broker.core.transaction.TransactionalIds;
+import io.keelmq.broker.core.isolation.OpenTransactions;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.archive.ArchiveCopier;
 import io.keelmq.broker.core.archive.Archiver;
 import io.keelmq.broker.core.archive.BucketPolicy;
@@ -96,8 +99,10 @@ public final class BrokerCore implements AutoCloseable {
         public final QueueSequences sequences = new QueueSequences();
         public final NewerCodecs codecs = new NewerCodecs();
         public final ClassicGroups classicGroups = new ClassicGroups();
-        public final StateMachines all = new StateMachines(
-                producers, groups, fences, plainHeaders, names, clock, activity, sequences, codecs, classicGroups);
+        public final OpenTransactions transactions = new OpenTransactions();
+public final TransactionalIds transactionalIds = new TransactionalIds();
+public final StateMachines all = new StateMachines(
+                producers, groups, fences, plainHeaders, names, clock, activity, sequences, codecs, transactions, transactionalIds, classicGroups);
     }
 
     public final Catalog catalog = new Catalog();
@@ -136,16 +141,18 @@ public final class BrokerCore implements AutoCloseable {
         store = opened.reader();
         replica = new ReplicaState(store);
         pool = new ColdPool("keelmq-cold", settings.get(COLD_THREADS));
-        ColdSource cold = new ColdSource(
-                store,
+        Isolation isolation = new Isolation(store, machines.transactions);
+ColdSource cold = new ColdSource(
+store, isolation,
                 replica,
                 pool,
                 bucketPool,
                 settings.get(MASTER_COLD_RATE),
                 settings.get(SLAVE_COLD_RATE),
                 metrics);
-        lookup = new OffsetLookup(store, replica, pool);
+        
         keys = new KeyLookup(opened, catalog, replica, pool, metrics);
+        lookup = new OffsetLookup(store, isolation, replica, pool);
         fetch = new FetchService(
                 store, replica, catalog, cold, lookup, settings.get(STALL_TIMEOUT), encrypted, metrics);
         writer = new LogWriter(logThread, opened, replica, fetch);
@@ -154,14 +161,14 @@ public final class BrokerCore implements AutoCloseable {
         fences = new FenceService(opened, writer, machines.fences, machines.plainHeaders, catalog, lookup);
         produce = new ProduceService(
                 opened, writer, reader, machines.producers, fences, catalog, maxMessageBytes, metrics);
-        queueSends = new QueueSendService(opened, writer, replica, machines.sequences, fences, catalog, produce);
+        queueSends = new QueueSendService(opened, writer, replica, machines.sequences, machines.transactions, fences, catalog, produce);
         deletion = new RecordDeletion(opened, writer);
         groups = new GroupCoordinator(
-                opened, writer, machines.groups, machines.activity, new OverdueMessages(), catalog, replica, lookup);
+                opened, writer, machines.groups, machines.activity, new OverdueMessages(), machines.transactions, catalog, replica, lookup);
         retention =
                 new RetentionService(ShardLimits.of(settings), opened, groups, machines.clock, produce.space, nanoTime);
         ArchiveCopier copier = new ArchiveCopier(opened, logThread, replica, settings.get(SCRUB_RATE));
-        archiver = new Archiver(opened, catalog, writer, replica, retention, copier, BucketPolicy.of(settings));
+        archiver = new Archiver(opened, catalog, writer, replica, retention, machines.transactions, copier, BucketPolicy.of(settings));
     }
 
     /** After the connections have closed, and before the store does. */

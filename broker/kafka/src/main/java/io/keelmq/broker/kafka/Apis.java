@@ -1,5 +1,7 @@
 package io.keelmq.broker.kafka;
 
+import org.apache.kafka.common.message.EndTxnRequestData;
+import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.kafka.admin.AclApi;
 import io.keelmq.broker.kafka.admin.ConfigApi;
@@ -50,7 +52,9 @@ import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListTransactionsRequestData;
-import org.apache.kafka.common.message.ListTransactionsResponseData;
+import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -73,6 +77,7 @@ final class Apis {
             AclApi acls,
             OffsetApi offsets,
             ProducerApi producers,
+TransactionApi transactions,
             MemberApi members,
             CommitApi commits,
             GroupApi groups,
@@ -101,7 +106,11 @@ final class Apis {
             Map.entry(ApiKeys.DELETE_RECORDS, 2),
             Map.entry(ApiKeys.INIT_PRODUCER_ID, 4),
             Map.entry(ApiKeys.OFFSET_FOR_LEADER_EPOCH, 4),
-            Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
+            Map.entry(ApiKeys.ADD_PARTITIONS_TO_TXN, 3),
+Map.entry(ApiKeys.ADD_OFFSETS_TO_TXN, 3),
+Map.entry(ApiKeys.END_TXN, 3),
+Map.entry(ApiKeys.TXN_OFFSET_COMMIT, 3),
+Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
             Map.entry(ApiKeys.CREATE_ACLS, 3),
             Map.entry(ApiKeys.DELETE_ACLS, 3),
             Map.entry(ApiKeys.DESCRIBE_CONFIGS, 4),
@@ -151,7 +160,7 @@ final class Apis {
             case OffsetForLeaderEpochRequestData it -> shared.offsets.epochEnds(call, it);
             case DeleteRecordsRequestData it -> shared.offsets.deleteRecords(call, it);
             case DescribeLogDirsRequestData it -> shared.offsets.sizes(call, it);
-            case InitProducerIdRequestData it -> shared.producers.init(call, it);
+            case InitProducerIdRequestData it -> it.transactionalId() == null ? shared.producers.init() : shared.transactions.init(call, it);
             case DescribeProducersRequestData it -> shared.producers.describe(call, it);
 
             case MetadataRequestData it -> shared.metadata.metadata(call, it);
@@ -176,9 +185,12 @@ final class Apis {
             case DescribeGroupsRequestData it -> shared.groups.describe(call, it);
             case ListGroupsRequestData it -> shared.groups.list(call, it);
             case DeleteGroupsRequestData it -> shared.groups.delete(call, it);
-            // No transaction can be begun, so there is none to list or describe.
-            case DescribeTransactionsRequestData _ -> throw Errors.TRANSACTIONAL_ID_NOT_FOUND.exception();
-            case ListTransactionsRequestData _ -> CompletableFuture.completedFuture(new ListTransactionsResponseData());
+            case AddPartitionsToTxnRequestData it -> shared.transactions.addPartitions(call, it);
+case AddOffsetsToTxnRequestData it -> shared.transactions.addOffsets(call, it);
+case TxnOffsetCommitRequestData it -> shared.commits.commitInTransaction(call, it);
+case EndTxnRequestData it -> shared.transactions.end(call, it);
+case DescribeTransactionsRequestData it -> shared.transactions.describe(call, it);
+case ListTransactionsRequestData it -> shared.transactions.list(call, it);
             default -> throw Errors.UNSUPPORTED_VERSION.exception();
         };
     }

@@ -84,7 +84,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     private final Outbound out;
     private final Deque<Frame> waiting = new ArrayDeque<>();
     private final Queue<Exchange> begun = new ArrayDeque<>();
-    private final long openedNanos = System.nanoTime();
+    
     private @Nullable Login login;
     private AccessList.@Nullable Account account;
     private @Nullable Authorizer authorizer;
@@ -400,7 +400,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     channel.remoteAddress(),
                     stallTimeout.toMillis());
             channel.close();
-        } else if (login == null && now - openedNanos > Handshake.DEADLINE.toNanos()) {
+        } else if (login == null && now - client.openedNanos() > Handshake.DEADLINE.toNanos()) {
             try {
                 sasl.requireDone();
             } catch (ProblemException stranger) {

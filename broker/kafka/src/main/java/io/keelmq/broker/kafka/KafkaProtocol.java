@@ -1,5 +1,6 @@
 package io.keelmq.broker.kafka;
 
+import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.core.produce.QueueSequences;
 import io.keelmq.broker.directory.GroupListener;
 import io.keelmq.broker.kafka.admin.AclApi;
@@ -55,6 +56,7 @@ public final class KafkaProtocol {
                 new AclApi(cluster, authenticator.isOn()),
                 new OffsetApi(cluster),
                 new ProducerApi(cluster),
+new TransactionApi(cluster),
                 new MemberApi(coordinator),
                 new CommitApi(cluster, coordinator),
                 new GroupApi(cluster, coordinator),
@@ -91,7 +93,7 @@ public final class KafkaProtocol {
     /** For the connections of one listener. */
     public ClientPort.Protocol on(String listener, String clusterId) {
         return (channel, limit, memory) -> new KafkaConnection(
-                        new Client(channel, listener, clusterId),
+                        new Client(channel, listener, clusterId, System.nanoTime()),
                         limit,
                         memory,
                         authenticator,

@@ -1,5 +1,7 @@
 package io.keelmq.broker.cluster;
 
+import io.micrometer.core.instrument.MeterRegistry;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.CommitKind;
@@ -46,18 +48,21 @@ final class PeerCalls implements Peers, PeerConnection.Listener {
 
     private record Pending(PeerCall call, CompletableFuture<PeerAnswer> answer) {}
 
-    private final String shard;
+    final TransactionService transactions;
+
+private final String shard;
     private final BrokerCore core;
     private final Directory directory;
     private final PeerConnection.Dialer dialer;
     private final Map<String, Link> byAddress = new HashMap<>();
     private long lastId;
 
-    PeerCalls(String shard, BrokerCore core, Directory directory, PeerConnection.Dialer dialer) {
+    PeerCalls(String shard, BrokerCore core, Directory directory, PeerConnection.Dialer dialer, MeterRegistry metrics) {
         this.shard = shard;
         this.core = core;
         this.directory = directory;
         this.dialer = dialer;
+transactions = new TransactionService(core.logThread, core.groups, core.machines.classicGroups, core.machines.transactionalIds, new TransactionCalls(shard, this), metrics);
     }
 
     @Override
@@ -149,7 +154,8 @@ final class PeerCalls implements Peers, PeerConnection.Listener {
                 });
             case WRITE -> write(call.getGroupId(), call.getWrite());
             case FORGET -> core.groups.forget(call.getGroupId()).thenApply(_ -> PeerAnswer.newBuilder());
-            case KIND_NOT_SET ->
+            case TRANSACTION -> TransactionCalls.carryOut(transactions, call.getTransaction());
+case KIND_NOT_SET ->
                 CompletableFuture.failedFuture(ProblemException.permanent(
                         ProblemCode.BAD_REQUEST, "this broker does not know that call; upgrade it"));
         };

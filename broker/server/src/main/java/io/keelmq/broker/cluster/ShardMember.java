@@ -1,5 +1,7 @@
 package io.keelmq.broker.cluster;
 
+import io.micrometer.core.instrument.MeterRegistry;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.grpc.stub.StreamObserver;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
@@ -76,7 +78,8 @@ public final class ShardMember implements Nameservers.Link {
             BrokerCore core,
             AccessList access,
             ReplicationPort replicationPort,
-            Consumer<Throwable> onRefused)
+MeterRegistry metrics,
+Consumer<Throwable> onRefused)
             throws IOException {
         this.registration = registration;
         this.store = store;
@@ -89,14 +92,18 @@ public final class ShardMember implements Nameservers.Link {
                 registration.nameservers(), registration.secret(), registration.tls(), fromNameserver);
         this.names = new NameExchange(registration.shard(), store, core, link, memory);
         this.catalog = new CatalogFeed(registration.shard(), core.catalog, directory, names);
-        this.peers = new PeerCalls(registration.shard(), core, directory, replicationPort);
+        this.peers = new PeerCalls(registration.shard(), core, directory, replicationPort, metrics);
     }
 
     public Nameservers nameservers() {
         return new Nameservers(this, directory);
     }
 
-    public Peers peers() {
+    public TransactionService transactions() {
+    return peers.transactions;
+}
+
+public Peers peers() {
         return peers;
     }
 

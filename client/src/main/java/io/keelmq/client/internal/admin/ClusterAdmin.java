@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.admin;
 
+import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.Admin;
 import io.keelmq.client.BrokerStats;
 import io.keelmq.client.ClusterStatus;
@@ -36,6 +37,7 @@ public final class ClusterAdmin implements Admin {
     private final DeadLetters deadLetters;
     private final Skips skips;
     private final Users users;
+private final Transactions transactions;
 
     public ClusterAdmin(Cluster cluster) {
         topics = new Topics(cluster);
@@ -48,6 +50,7 @@ public final class ClusterAdmin implements Admin {
         skips = new Skips(cluster, groups, messages);
         deadLetters = new DeadLetters(cluster, groups, messages, redrives);
         users = new Users(cluster);
+transactions = new Transactions(cluster);
     }
 
     @Override
@@ -131,7 +134,22 @@ public final class ClusterAdmin implements Admin {
     }
 
     @Override
-    public List<GroupInfo> listGroups() {
+public List<TransactionInfo> listTransactions() {
+    return transactions.list();
+}
+
+@Override
+public void abortTransaction(String id) {
+    transactions.resolve(id, false);
+}
+
+@Override
+public void commitTransactionInDoubt(String id) {
+    transactions.resolve(id, true);
+}
+
+@Override
+public List<GroupInfo> listGroups() {
         return groups.list();
     }
 

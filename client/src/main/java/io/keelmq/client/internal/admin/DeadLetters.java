@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.admin;
 
+import io.keelmq.client.internal.cluster.MasterConnections;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 

@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.admin;
 
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.PurgeOption;

@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.admin;
 
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.Reader;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;

@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.cluster;
 
+import java.util.concurrent.CompletableFuture;
 import io.grpc.StatusException;
 import io.grpc.StatusRuntimeException;
 import io.keelmq.client.AuthenticationException;
@@ -49,7 +50,7 @@ public final class Failures {
             case DISK_FULL -> new DiskFullException(message, false);
             case UNKNOWN_TOPIC -> new UnknownTopicException(message);
             case TOPIC_EXISTS -> new TopicExistsException(message);
-            case TOO_LARGE -> new MessageTooLargeException(message);
+            case TOO_LARGE, TRANSACTION_TOO_LARGE -> new MessageTooLargeException(message);
             case UNKNOWN_GROUP -> new UnknownGroupException(message);
             case GROUP_ACTIVE -> new GroupActiveException(message);
             case FILTER_CONFLICT -> new FilterConflictException(message);
@@ -79,7 +80,12 @@ public final class Failures {
                 .problem();
     }
 
-    public static UnknownTopicException unknownTopic(String topic) {
+    /** The code with which a request has failed, or {@code UNAVAILABLE} if it has not. */
+public static ProblemCode codeOf(CompletableFuture<?> request) {
+    return request.handle((answer, failure) -> failure == null ? ProblemCode.UNAVAILABLE : problemOf(failure).getCode()).getNow(ProblemCode.UNAVAILABLE);
+}
+
+public static UnknownTopicException unknownTopic(String topic) {
         return new UnknownTopicException(
                 "topic " + Names.quote(topic) + " does not exist; create it first, as with 'keelmq topic create'");
     }

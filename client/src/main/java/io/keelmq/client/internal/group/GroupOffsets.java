@@ -85,7 +85,8 @@ final class GroupOffsets {
                     Set<Long> abandoned = new HashSet<>(offsets.getAbandonedQueuesList());
                     for (int i = 0; i < page.size(); i++) {
                         OwnedQueue queue = page.get(i);
-                        queue.startAt(offsets.getOffsets(i), offsets.getEpoch());
+                        queue.groupId = claim.getGroupId();
+queue.startAt(offsets.getOffsets(i), offsets.getEpoch());
                         queue.markDone(queue.position(), queue.epoch());
                         queue.committed = queue.done();
                         queue.attempts.resume(

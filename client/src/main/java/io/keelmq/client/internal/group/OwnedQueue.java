@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.group;
 
+import io.keelmq.client.internal.read.TransactionalProgress;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.ReceivedMessage;
@@ -13,6 +14,7 @@ import io.keelmq.proto.group.StuckQueue;
 import io.keelmq.proto.wire.RedriveTopic;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A queue under one token. If the member is given the same queue again, that is another of these. */
@@ -64,7 +66,16 @@ final class OwnedQueue extends QueueBuffer {
     /** For a polling member: the offset after the last message that its caller was given, or where it last sought. */
     volatile long returnedUpTo;
 
-    OwnedQueue(TopicRoute topic, int number, QueueRange range) {
+    /** Set by the claim. */
+volatile long groupId;
+
+/** Hears of the end of each transaction that has consumed from it. */
+volatile Consumer<OwnedQueue> onTransactionEnd = queue -> {};
+
+/** Null until a transaction consumes from it. */
+volatile @Nullable TransactionalProgress transactions;
+
+OwnedQueue(TopicRoute topic, int number, QueueRange range) {
         super(topic, number, RedriveTopic.parse(topic.name()) != null);
         token = range.getToken();
         start = range.getStart();
@@ -76,7 +87,17 @@ final class OwnedQueue extends QueueBuffer {
         return (OwnedQueue) queue;
     }
 
-    void markDone(long offset, int epoch) {
+    @Override
+protected synchronized TransactionalProgress transactions() {
+    TransactionalProgress progress = transactions;
+    if (progress == null) {
+        progress = new TransactionalProgress(id(), shard(), groupId, token, () -> onTransactionEnd.accept(this));
+        transactions = progress;
+    }
+    return progress;
+}
+
+void markDone(long offset, int epoch) {
         done.setRelease(offset);
         if (doneEpoch != epoch) {
             doneEpoch = epoch;

@@ -1,5 +1,7 @@
 package io.keelmq.client.internal.group;
 
+import io.keelmq.client.internal.read.TransactionalProgress;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.KeelException;
@@ -47,7 +49,10 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     private final Set<OwnedQueue> unannounced = ConcurrentHashMap.newKeySet();
     /** Queues whose position has moved since they were committed. */
     private final Set<OwnedQueue> uncommitted = ConcurrentHashMap.newKeySet();
-    /** Keeps the listener to one thread at a time, when another closes. */
+    /** Queues from which a transaction has consumed, and has ended since they were last looked at. */
+private final Set<OwnedQueue> transacted = ConcurrentHashMap.newKeySet();
+
+/** Keeps the listener to one thread at a time, when another closes. */
     private final ReentrantLock noticeLock = new ReentrantLock();
 
     /** The queues of redriven letters, which the caller sees only as their origins. */
@@ -66,7 +71,11 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     @Override
     public void commit() {
         List<OwnedQueue> queues = List.copyOf(uncommitted);
-        queues.forEach(queue -> queue.markDone(queue.position(), queue.epoch()));
+        for (OwnedQueue queue : queues) {
+    TransactionalProgress transactions = queue.transactions;
+    long limit = transactions == null ? TransactionalProgress.NONE : transactions.standing().uncommittedFrom();
+    queue.markDone(Math.min(queue.position(), limit), queue.epoch());
+}
         commitDone(queues);
         queues.forEach(uncommitted::remove);
         hidden.forEach((queue, letters) -> letters.forgetBefore(queue.position()));
@@ -117,6 +126,7 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         for (OwnedQueue queue : queues) {
             fetcher.buffer().hold(queue, true);
             unannounced.add(queue);
+queue.onTransactionEnd = transacted::add;
             if (queue.redrives == null) {
                 reading.put(queue.name(), queue);
             } else {
@@ -151,7 +161,11 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
             actOnNotices();
         }
 
-        KeelException cause = expulsion;
+        for (OwnedQueue queue : transacted) {
+    transacted.remove(queue);
+    afterTransaction(queue);
+}
+KeelException cause = expulsion;
         if (cause != null) {
             throw cause;
         }
@@ -191,17 +205,37 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
 
     @Override
     protected void sought(QueueBuffer queue) {
-        OwnedQueue.of(queue).returnedUpTo = queue.position();
-        uncommitted.add(OwnedQueue.of(queue));
+        OwnedQueue owned = OwnedQueue.of(queue);
+owned.returnedUpTo = queue.position();
+uncommitted.add(owned);
+Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
+}
+
+/** After an abort, goes to the first message that no transaction has consumed: the caller may have dropped the rest of its poll. */
+private void afterTransaction(OwnedQueue queue) {
+    TransactionalProgress.Standing standing = queue.transactions().standing();
+    if (queue.isClosed()) {
+        return;
     }
+    if (standing.committedTo() > queue.done().offset()) {
+        queue.markDone(standing.committedTo(), queue.epoch());
+    }
+    if (standing.hasAborted() && standing.uncommittedFrom() != TransactionalProgress.NONE) {
+seek(queue, standing.uncommittedFrom());
+} else if (standing.hasAborted() || standing.committedTo() > queue.position()) {
+        seek(queue, standing.committedTo());
+    } else {
+        commitFilteredTail(queue);
+    }
+}
 
     /**
-     * A caller who commits the offsets of its messages never commits what the tag filter passed over after them. Yet other
+     * A caller who commits the offsets of its messages never commits the markers, or what the tag filter passed over, after them. Yet other
      * members wait for that, if it lies before an expansion's fence.
      */
     private void commitFilteredTail(OwnedQueue queue) {
         long done = queue.done().offset();
-        if (!config.reading().tags().isEmpty() && done >= queue.returnedUpTo && queue.position() > done) {
+        if (done >= queue.returnedUpTo && queue.position() > done) {
             queue.markDone(queue.position(), queue.epoch());
             member.offsets.moved(queue);
         }

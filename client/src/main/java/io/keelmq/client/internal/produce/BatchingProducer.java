@@ -1,5 +1,11 @@
 package io.keelmq.client.internal.produce;
 
+import io.keelmq.client.TransactionOutcome;
+import java.util.Set;
+import io.keelmq.proto.wire.Limits;
+import java.time.Duration;
+import io.keelmq.client.BufferFullException;
+import io.keelmq.client.Transaction;
 import io.keelmq.client.ClosedException;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
@@ -28,12 +34,17 @@ import org.jspecify.annotations.Nullable;
 /** Finds each message its queue, and encodes it into the open request of that queue's shard. */
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class BatchingProducer implements Producer, Cluster.Sender {
-    private final Cluster cluster;
+    private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(1);
+private static final int MAX_OPEN_TRANSACTIONS = 1_000;
+
+private final Cluster cluster;
     private final ProducerConfig config;
     private final SendBuffer buffer;
     private final Callbacks callbacks;
     private final ThreadPoolExecutor compressor = Cluster.threads("keelmq-compressor", 2);
     private final Shards shards = new Shards();
+private final TransactionSessions sessions;
+private final Set<BufferedTransaction> transactions = ConcurrentHashMap.newKeySet();
     /** Seeded here, because an event loop must not wait for entropy. */
     private final SplittableRandom producerIds = new SplittableRandom(new SecureRandom().nextLong());
 
@@ -44,7 +55,7 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
     private final Map<String, CompletableFuture<Void>> outages = new ConcurrentHashMap<>();
 
     private final TopicHolds holds;
-    private boolean closing;
+    private volatile boolean closing;
 
     /** A producer that is closed along with the client. */
     public static Producer open(Cluster cluster, ProducerConfig config) {
@@ -57,7 +68,8 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
         buffer = new SendBuffer(config.bufferBytes(), config.sendTimeout());
         callbacks = new Callbacks(buffer, cluster.meters());
         holds = new TopicHolds(cluster, config.sendTimeout(), buffer.lock, shards);
-        cluster.routes().addListener(shards);
+        sessions = new TransactionSessions(cluster, config.sendTimeout());
+cluster.routes().addListener(shards);
     }
 
     @Override
@@ -145,7 +157,35 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
         return sender;
     }
 
-    private void requireOpen() {
+    @Override
+public Transaction beginTransaction() {
+    return beginTransaction(TRANSACTION_TIMEOUT);
+}
+
+@Override
+public Transaction beginTransaction(Duration timeout) {
+    if (timeout.compareTo(Duration.ofMillis(1)) < 0 || timeout.compareTo(Limits.MAX_TRANSACTION_TIMEOUT) > 0) {
+        throw new IllegalArgumentException("a transaction's timeout is " + timeout + "; give from 1 ms to " + Limits.MAX_TRANSACTION_TIMEOUT.toMinutes() + " minutes");
+    }
+    requireOpen();
+    if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
+        transactions.stream().filter(BufferedTransaction::hasTimedOut).forEach(BufferedTransaction::close);
+    }
+    if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
+        throw new BufferFullException("the producer has " + MAX_OPEN_TRANSACTIONS + " open transactions; close each when it is done");
+    }
+    BufferedTransaction transaction = new BufferedTransaction(cluster, config, sessions, timeout, transactions::remove);
+    transactions.add(transaction);
+    return transaction;
+}
+
+@Override
+public TransactionOutcome outcomeOf(String transactionId) {
+    requireOpen();
+    return sessions.outcomeOf(transactionId, cluster.requestTimeout());
+}
+
+private void requireOpen() {
         if (closing) {
             throw new ClosedException("the producer is closed");
         }
@@ -180,6 +220,9 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
         if (first) {
             cluster.routes().removeListener(shards);
             senders.values().forEach(ShardSender::close);
+// This waits for those that are committing, and aborts the others.
+transactions.forEach(BufferedTransaction::close);
+sessions.close();
             callbacks.close();
             compressor.shutdown();
             cluster.release(this);

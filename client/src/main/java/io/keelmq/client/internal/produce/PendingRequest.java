@@ -99,7 +99,7 @@ final class PendingRequest {
         end = current.append(view, end, message, timestampMillis, send);
         chargedBytes += SendBuffer.charge(messageBytes);
         if (messageBytes > Limits.SMALL_MESSAGE_BYTES) {
-            largeMessageBytes = MessageSize.ownBytes(message);
+            largeMessageBytes = Math.max(largeMessageBytes, MessageSize.ownBytes(message));
         }
     }
 

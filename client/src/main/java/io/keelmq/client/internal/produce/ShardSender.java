@@ -161,9 +161,7 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
             return new KeelException(message, false, false, e.getCause());
         }
         if (done.request().largeMessageBytes() > maxMessageBytes) {
-            return new MessageTooLargeException("a message of " + done.request().largeMessageBytes()
-                    + " bytes is too large: shard '" + shard + "' takes " + maxMessageBytes
-                    + ", with key, tag and headers; split it, or raise its brokers' max-message-size");
+            return MessageSize.tooLargeFor(shard, done.request().largeMessageBytes(), maxMessageBytes);
         }
         int bytes = done.request().sizeBytes();
         return bytes <= limitBytes

@@ -1,5 +1,8 @@
 package io.keelmq.client.internal.read;
 
+import io.keelmq.proto.batch.TransactionalBatch;
+import java.util.stream.Collectors;
+import io.keelmq.proto.data.AbortedRange;
 import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
@@ -264,11 +267,13 @@ final class BrokerSubscription implements BrokerConnection.Listener {
 
     private void receive(Delivery delivery, ByteBuffer body) {
         List<FetchBuffer.Fetched> ranges = new ArrayList<>();
-        RecordIterator batch = new RecordIterator(body);
+        Map<Long, List<AbortedRange>> aborted = delivery.getAbortedCount() == 0 ? Map.of()
+    : delivery.getAbortedList().stream().distinct().collect(Collectors.groupingBy(AbortedRange::getQueue));
+RecordIterator batch = new RecordIterator(body);
         while (batch.nextIfWhole() && BatchRecord.hasValidEnvelope(body, batch.at())) {
             FetchCursor cursor = takingCursor(BatchRecord.queueId(body, batch.at()));
             if (cursor != null) {
-                receiveBatch(cursor, body, batch.at(), ranges);
+                receiveBatch(cursor, body, batch.at(), aborted, ranges);
             }
         }
         if (batch.at() < body.limit()) {
@@ -284,7 +289,7 @@ final class BrokerSubscription implements BrokerConnection.Listener {
         listener.deliver(ranges);
     }
 
-    private void receiveBatch(FetchCursor cursor, ByteBuffer body, int at, List<FetchBuffer.Fetched> ranges) {
+    private void receiveBatch(FetchCursor cursor, ByteBuffer body, int at, Map<Long, List<AbortedRange>> aborted, List<FetchBuffer.Fetched> ranges) {
         long baseOffset = BatchRecord.baseOffset(body, at);
         long end = baseOffset + BatchRecord.messageCount(body, at);
         if (!BatchRecord.hasValidBatchCrc(body, at)) {
@@ -292,7 +297,9 @@ final class BrokerSubscription implements BrokerConnection.Listener {
         } else if (baseOffset > cursor.offset && context.config().tags().isEmpty()) {
             // A compacted batch still takes the offsets that it has lost, so a broker never leaves any out.
             damaged(List.of(cursor), "offset " + baseOffset + " where " + cursor.offset + " was due");
-        } else if (end > cursor.offset) {
+        } else if (end > cursor.offset && isHidden(body, at, aborted)) {
+    ranges.add(advance(cursor, end, BatchRecord.epoch(body, at), null));
+} else if (end > cursor.offset) {
             // A copy, because one waiting queue would otherwise pin the whole delivery, beyond any budget.
             byte[] batch = new byte[LogRecord.length(body, at)];
             body.get(at, batch);
@@ -300,7 +307,17 @@ final class BrokerSubscription implements BrokerConnection.Listener {
         }
     }
 
-    private FetchBuffer.Fetched advance(FetchCursor cursor, long offset, int epoch, byte @Nullable [] batch) {
+    /** Whether it is a transaction's marker, or holds messages of one that aborted. */
+private static boolean isHidden(ByteBuffer body, int at, Map<Long, List<AbortedRange>> aborted) {
+    if (!TransactionalBatch.isTransactional(body, at)) {
+        return false;
+    }
+    long offset = BatchRecord.baseOffset(body, at);
+    return TransactionalBatch.isMarker(body, at) || aborted.getOrDefault(BatchRecord.queueId(body, at), List.of()).stream()
+        .anyMatch(range -> range.getProducerId() == BatchRecord.producerId(body, at) && range.getFirstOffset() <= offset && offset <= range.getMarkerOffset());
+}
+
+private FetchBuffer.Fetched advance(FetchCursor cursor, long offset, int epoch, byte @Nullable [] batch) {
         FetchBuffer.Fetched fetched = cursor.rangeTo(offset, batch, null, broker.getName());
         fetched.range().epochAfter = epoch;
         fetched.range().mayHaveMarkers = plainHeadersSinceEpoch == 0 || epoch < plainHeadersSinceEpoch;

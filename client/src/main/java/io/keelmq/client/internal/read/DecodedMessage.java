@@ -6,7 +6,7 @@ import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A message copied out of its batch. */
+/** A message copied out of its batch. The last three components are its {@link MessagePlace}. */
 @SuppressWarnings("ArrayRecordComponent")
 record DecodedMessage(
         TopicQueue topicQueue,
@@ -18,7 +18,10 @@ record DecodedMessage(
         byte[] body,
         boolean hasBody,
         String servedBy,
-        int attempt)
+        int attempt,
+@Nullable QueueBuffer source,
+long sourceOffset,
+int epoch)
         implements ReceivedMessage {
 
     @Override

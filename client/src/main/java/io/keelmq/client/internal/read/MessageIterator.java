@@ -168,7 +168,7 @@ public final class MessageIterator {
                         reader.body(),
                         reader.hasBody(),
                         range.servedBy,
-                        attempt);
+attempt, queue, offset, range.epochAfter);
             }
         }
         return null;

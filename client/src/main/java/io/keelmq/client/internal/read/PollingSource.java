@@ -137,8 +137,11 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     @Override
     public final void seek(TopicQueue name, long offset) {
         ReadConfigBuilder.requireAtLeast("the offset", offset, 0);
-        QueueBuffer queue = queue(name);
-        fetcher.run(() -> fetcher.seek(queue, offset, 0));
+        seek(queue(name), offset);
+}
+
+protected final void seek(QueueBuffer queue, long offset) {
+fetcher.run(() -> fetcher.seek(queue, offset, 0));
         soughtTopics.add(QueueId.topicId(queue.id()));
         sought(queue);
     }

@@ -99,7 +99,12 @@ public class QueueBuffer {
         end = offset;
     }
 
-    boolean isSuspended() {
+    /** Null unless it is a group member's. */
+protected @Nullable TransactionalProgress transactions() {
+    return null;
+}
+
+boolean isSuspended() {
         return paused || held;
     }
 

@@ -17,7 +17,8 @@ public final class RedrivenMessage {
         Map<String, byte[]> headers = new LinkedHashMap<>(copy.headers());
         headers.keySet().removeIf(name -> name.startsWith(DeadLetter.HEADER_PREFIX));
         headers.put(DeadLetter.REDRIVEN_FOR_HEADER, group.getBytes(UTF_8));
-        return new DecodedMessage(
+        DecodedMessage decoded = (DecodedMessage) copy;
+return new DecodedMessage(
                 new TopicQueue(originTopic, copy.queue()),
                 originOffset(copy),
                 copy.timestamp().toEpochMilli(),
@@ -27,7 +28,7 @@ public final class RedrivenMessage {
                 copy.body(),
                 copy.hasBody(),
                 copy.servedBy(),
-                copy.attempt());
+                copy.attempt(), decoded.source(), decoded.sourceOffset(), decoded.epoch());
     }
 
     /** 0 for a message that no redrive put there. */

@@ -1,5 +1,7 @@
 package io.keelmq.cli.admin;
 
+import java.util.Objects;
+import java.util.stream.Stream;
 import io.keelmq.cli.terminal.ClientOptions;
 import io.keelmq.cli.terminal.CommandException;
 import io.keelmq.cli.terminal.Json;
@@ -54,13 +56,19 @@ public final class AclCommand {
         @Nullable
         String groups;
 
-        @Option(names = "--cluster", description = "With administer: everything, users included.")
+        @Option(names = "--transactional-ids", paramLabel = "NAME", description = "A transactional id of Kafka's producers, or all that start so, likewise.")
+@Nullable String transactionalIds;
+
+@Option(names = "--cluster", description = "With administer: everything, users included.")
         boolean cluster;
 
         Permission permission() {
-            if ((topics == null ? 0 : 1) + (groups == null ? 0 : 1) + (cluster ? 1 : 0) != 1) {
-                throw new CommandException("give one of --topics NAME, --groups NAME and --cluster");
-            }
+            if (Stream.of(topics, groups, transactionalIds).filter(Objects::nonNull).count() + (cluster ? 1 : 0) != 1) {
+throw new CommandException("give one of --topics NAME, --groups NAME, --transactional-ids NAME and --cluster");
+}
+if (transactionalIds != null) {
+    return Permission.transactionalIds(action, name(transactionalIds));
+}
             if (topics != null) {
                 return Permission.topics(action, name(topics));
             }

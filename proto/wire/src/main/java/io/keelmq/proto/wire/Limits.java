@@ -1,5 +1,7 @@
 package io.keelmq.proto.wire;
 
+import java.time.Duration;
+
 /** The protocol's fixed bounds. */
 public final class Limits {
     public static final int MAX_HELLO_BYTES = 8 * 1024;
@@ -35,5 +37,7 @@ public final class Limits {
     /** The stuck queues that one member reports. */
     public static final int MAX_STUCK_QUEUES = 100;
 
-    private Limits() {}
+    public static final Duration MAX_TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
+
+private Limits() {}
 }

@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.archive;
 
+import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.log.Leadership;
 import io.keelmq.broker.core.log.LogWriter;
 import io.keelmq.broker.core.log.Routine;
@@ -52,7 +53,8 @@ public final class Archiver implements AutoCloseable {
     private final LogWriter writer;
     private final ReplicaState replica;
     private final RetentionService retention;
-    private final BucketKeeper bucket;
+    private final OpenTransactions transactions;
+private final BucketKeeper bucket;
     private final QueueWalk walk;
     private final Routine routine = new Routine("keelmq-archiver", "archive", this::round);
     private final AtomicLong writtenBytes = new AtomicLong();
@@ -74,6 +76,7 @@ public final class Archiver implements AutoCloseable {
             LogWriter writer,
             ReplicaState replica,
             RetentionService retention,
+OpenTransactions transactions,
             ArchiveCopier copier,
             BucketPolicy policy) {
         this.store = store;
@@ -81,6 +84,7 @@ public final class Archiver implements AutoCloseable {
         this.writer = writer;
         this.replica = replica;
         this.retention = retention;
+this.transactions = transactions;
         this.copier = copier;
         this.bucket = new BucketKeeper(store, policy);
         this.usages = new FileUsages(store);
@@ -153,7 +157,7 @@ public final class Archiver implements AutoCloseable {
             epoch = master.epoch();
             earlyEnd = 0;
         }
-        RetentionClasses classes = new RetentionClasses(catalog.view(), store.reader());
+        RetentionClasses classes = new RetentionClasses(catalog.view(), store.reader(), transactions);
         ArchiveJobs jobs = new ArchiveJobs(master, store, classes, copier, writtenBytes);
         Purge asked = purge instanceof Purge last && last.isWanted() ? last : null;
         // A purge takes in all that was changed before it was asked for.
@@ -233,7 +237,11 @@ public final class Archiver implements AutoCloseable {
             earlyAtMillis = survey.ages().nowMillis() + (survey.expiredEarly() && !isShortOfRoom() ? GRACE_MILLIS : 0);
             weighLogAtNanos = FileUsages.afterPause(startNanos);
         }
-        SegmentAge open = segments.getLast();
+        if (transactions.isCrowded() && from >= earlyEnd && from <= store.startPosition()) {
+    earlyEnd = store.commitPosition();
+    earlyAtMillis = 0;
+}
+SegmentAge open = segments.getLast();
         if (open.start() < Math.max(purgeTo, earlyEnd)
                 || (open.hasBatches() && open.start() < survey.overdueBefore())) {
             long before = store.endPosition();
@@ -246,7 +254,9 @@ public final class Archiver implements AutoCloseable {
         }
         long wanted = Math.max(purgeTo, survey.ages().nowMillis() >= earlyAtMillis ? earlyEnd : 0);
         long to = from;
-        for (int i = 1; i < segments.size(); i++) {
+// The archive has only what is known to have committed.
+long undecided = jobs.master().read(transactions::oldestNeededPosition);
+for (int i = 1; i < segments.size() && segments.get(i).start() <= undecided; i++) {
             boolean isDue = segments.get(i).start() <= survey.overdueBefore()
                     || segments.get(i - 1).start() < wanted;
             to = isDue ? Math.max(to, segments.get(i).start()) : to;

@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.archive;
 
+import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.TopicLimits;
 import io.keelmq.proto.batch.QueueId;
@@ -8,7 +9,7 @@ import io.keelmq.store.archive.ArchiveBuilder;
 import java.util.concurrent.TimeUnit;
 
 /** Sorts queues by when they expire, as one version of the catalog has it, so that a file's contents die together. */
-record RetentionClasses(Catalog.View topics, StoreReader store) implements ArchiveBuilder.Contents {
+record RetentionClasses(Catalog.View topics, StoreReader store, OpenTransactions transactions) implements ArchiveBuilder.Contents {
     static final int SHARDS = 0;
     static final int COMPACTED = 1;
 
@@ -39,7 +40,12 @@ record RetentionClasses(Catalog.View topics, StoreReader store) implements Archi
         return dated ? FIRST_DATED + (Long.SIZE - Long.numberOfLeadingZeros(minutes)) / 2 : UNDATED;
     }
 
-    boolean isCompacted(long queue) {
+    @Override
+public boolean isAborted(long queue, long producerId, long offset) {
+    return transactions.isAborted(queue, producerId, offset);
+}
+
+boolean isCompacted(long queue) {
         return retentionClass(queue) == COMPACTED;
     }
 }

@@ -61,7 +61,12 @@ final class ColdPull {
         }
 
         @Override
-        public long maxBytes() {
+public boolean readsCommitted() {
+    return cursor.readsCommitted();
+}
+
+@Override
+public long maxBytes() {
             return share;
         }
     }
@@ -130,7 +135,7 @@ final class ColdPull {
         }
         return CompletableFuture.allOf(
                         reads.stream().map(ColdSource.Started::result).toArray(CompletableFuture<?>[]::new))
-                .whenCompleteAsync((_, _) -> shareOut(reads, byQueue), channel.eventLoop());
+                .whenCompleteAsync((_, _) -> shareOut(plan, reads, byQueue), channel.eventLoop());
     }
 
     /** Returns whether the plan has batches for the cursor. */
@@ -149,7 +154,7 @@ final class ColdPull {
     }
 
     /** What follows a read that failed is of no use, since each queue's batches must come without a gap. */
-    private void shareOut(List<ColdSource.Started> reads, Map<Long, Wish> byQueue) {
+    private void shareOut(ColdPlan plan, List<ColdSource.Started> reads, Map<Long, Wish> byQueue) {
         boolean whole = true;
         for (ColdSource.Started read : reads) {
             if (read.result().state() != Future.State.SUCCESS) {
@@ -160,7 +165,7 @@ final class ColdPull {
             ColdRead.Result result = read.result().resultNow();
             ByteBuf bytes = new LeasedBytes(result.batches(), () -> source.giveBack(read.bufferBytes()));
             if (whole && bytes.isReadable()) {
-                shareOut(bytes, read.fallback(), byQueue);
+                shareOut(plan, bytes, read.fallback(), byQueue);
             }
             bytes.release();
             if (whole && result.damage() != null) {
@@ -173,15 +178,16 @@ final class ColdPull {
         }
     }
 
-    private void shareOut(ByteBuf bytes, boolean fallback, Map<Long, Wish> byQueue) {
+    private void shareOut(ColdPlan plan, ByteBuf bytes, boolean fallback, Map<Long, Wish> byQueue) {
         ByteBuffer records = bytes.nioBuffer().slice();
         for (RecordIterator batch = new RecordIterator(records); batch.next(); ) {
             if (byQueue.get(BatchRecord.queueId(records, batch.at())) instanceof Wish wish && wish.stands()) {
                 PullCursor cursor = wish.cursor;
                 if (cursor.found == null) {
                     cursor.found =
-                            new Pulled(cursor.queue, cursor.offset, Pulled.Outcome.BATCHES, "", new ArrayList<>());
-                }
+                            new Pulled(cursor.queue, cursor.offset, Pulled.Outcome.BATCHES, "", new ArrayList<>(), new LinkedHashSet<>());
+}
+cursor.found.aborted().addAll(plan.abortedIn(records, batch.at()));
                 int length = batch.length() - BatchRecord.ENVELOPE_BYTES;
                 cursor.found.batches().add(bytes.retainedSlice(batch.at() + BatchRecord.ENVELOPE_BYTES, length));
                 cursor.foundBytes += length;

@@ -86,7 +86,7 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
                         store,
                         replica,
                         catalog,
-                        new PullSession.Shared(loop.watchers, allowance, cold, metrics, encrypted),
+                        new PullSession.Shared(loop.watchers, allowance, lookup.isolation(), cold, metrics, encrypted),
                         onNews));
     }
 
@@ -117,7 +117,7 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
     /** The sessions of one event loop, and what they share. */
     private final class Loop {
         final Set<Cursor.Owner> sessions = new HashSet<>();
-        final HotFetch hot = new HotFetch(store, metrics, encrypted);
+        final HotFetch hot = new HotFetch(store, lookup.isolation(), metrics, encrypted);
         final EventLoop eventLoop;
         final QueueWatchers watchers;
         final Future<?> ticks;

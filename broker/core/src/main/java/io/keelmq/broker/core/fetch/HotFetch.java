@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.fetch;
 
+import io.keelmq.broker.core.isolation.Isolation;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.Ranges;
 import io.keelmq.broker.core.log.LeasedRegion;
 import io.keelmq.store.StoreReader;
@@ -28,7 +30,8 @@ final class HotFetch {
     private static final long MAX_LAG_BYTES = Ranges.MAX_SPREAD_BYTES / 2;
 
     private final StoreReader store;
-    private final FetchMetrics metrics;
+    private final Isolation isolation;
+private final FetchMetrics metrics;
     private final boolean encrypted;
     private final HotBody body = new HotBody();
     private final BatchList fewBatches = new BatchList(16);
@@ -41,12 +44,14 @@ final class HotFetch {
     private final long[] lastPositions = new long[MAX_VISITS];
     private final boolean[] endsOnSkip = new boolean[MAX_VISITS];
     private final boolean[] hasMore = new boolean[MAX_VISITS];
-    private int shares;
+    private final List<List<AbortedRanges.Range>> aborted = new ArrayList<>();
+private int shares;
 
     private long bytesLeft;
     private int batchesSeen;
 
-    HotFetch(StoreReader store, FetchMetrics metrics, boolean encrypted) {
+    HotFetch(StoreReader store, Isolation isolation, FetchMetrics metrics, boolean encrypted) {
+this.isolation = isolation;
         this.store = store;
         this.metrics = metrics;
         this.encrypted = encrypted;
@@ -75,13 +80,15 @@ final class HotFetch {
         } finally {
             Arrays.fill(takers, 0, shares, null);
             shares = 0;
+aborted.clear();
             ranges.clear();
         }
     }
 
     private void visit(Cursor cursor, long shareBytes, ReplicaSelector selector) {
         BatchList batches = shareBytes == MIN_SHARE_BYTES ? fewBatches : manyBatches;
-        switch (store.lookup(cursor.queue, cursor.offset, cursor.floor, batches)) {
+        Isolation.View view = isolation.view(cursor.queue, true);
+switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
             case AT_END -> selector.onEnd(cursor);
             // The earliest offset, which the client must be told, may need the disk, but not a turn among the replays.
             case EXPIRED ->
@@ -99,7 +106,7 @@ final class HotFetch {
                 if (cursor.floor < Math.max(store.hotWindowStart(), store.endPosition() - MAX_LAG_BYTES)) {
                     cursor.owner.sendCold(cursor, cursor.floor);
                 } else {
-                    takeShare(cursor, batches, shareBytes);
+                    takeShare(cursor, view, batches, shareBytes);
                 }
             }
         }
@@ -109,7 +116,7 @@ final class HotFetch {
         return cursor.floor < store.startPosition() && store.mayBeArchived(cursor.queue, cursor.offset);
     }
 
-    private void takeShare(Cursor cursor, BatchList batches, long shareBytes) {
+    private void takeShare(Cursor cursor, Isolation.View view, BatchList batches, long shareBytes) {
         long enoughLeft = Math.max(0, bytesLeft - shareBytes);
         int share = shares++;
         takers[share] = cursor;
@@ -119,11 +126,14 @@ final class HotFetch {
             lastPositions[share] = batches.position(last);
             endsOnSkip[share] = !cursor.wants(batches.tagBits(last));
             // If a commit makes this wrong, its wake-up is still to come.
-            hasMore[share] = endOffsets[share] < store.endOffset(cursor.queue);
+            hasMore[share] = endOffsets[share] < view.endOffset();
         } while (hasMore[share]
                 && bytesLeft > enoughLeft
                 && batchesSeen < MAX_BATCHES
-                && store.lookup(cursor.queue, endOffsets[share], lastPositions[share], batches) == Lookup.FOUND);
+                && view.limit(store.lookup(cursor.queue, endOffsets[share], lastPositions[share], batches), endOffsets[share], batches) == Lookup.FOUND);
+aborted.add(view.aborted().overlapping(cursor.offset, endOffsets[share]));
+// Each takes room in the delivery's header.
+batchesSeen += aborted.getLast().size();
     }
 
     /** Takes at least one batch, and returns the index of the last. */
@@ -150,7 +160,10 @@ final class HotFetch {
             if (hasMore[i] || !cursor.options.isForMaster()) {
                 cursors.makeReady(cursor);
             }
-            if (endsOnSkip[i]) {
+            for (AbortedRanges.Range range : aborted.get(i)) {
+    subscriber.aborted(cursor.queue, range);
+}
+if (endsOnSkip[i]) {
                 subscriber.skipped(cursor.queue, cursor.offset);
             }
         }

@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.fetch;
 
+import io.keelmq.broker.core.isolation.Isolation;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.Ranges;
 import io.keelmq.broker.core.log.LeasedBytes;
 import io.keelmq.broker.core.log.LeasedRegion;
@@ -25,7 +27,7 @@ final class HotPull {
     private static final int SHARED_LEASE_BYTES = 8 * 1024 * 1024;
 
     /** One cursor's batches, by their places in the list. */
-    record Share(PullCursor cursor, int from, int to, long endOffset) {}
+    record Share(PullCursor cursor, int from, int to, long endOffset, AbortedRanges aborted) {}
 
     final List<Share> shares = new ArrayList<>();
 
@@ -46,7 +48,7 @@ final class HotPull {
     }
 
     /** Lists the first of some batches just looked up, and those after it that fit. Returns their size without envelopes. */
-    int take(PullCursor cursor, BatchList found, int maxBytes) {
+    int take(PullCursor cursor, Isolation.View view, BatchList found, int maxBytes) {
         int from = batches.size();
         int bytes = 0;
         long endOffset = cursor.offset;
@@ -54,15 +56,16 @@ final class HotPull {
             batches.add(found.position(i) + BatchRecord.ENVELOPE_BYTES, bareLength(found, i));
             bytes += bareLength(found, i);
             endOffset = found.baseOffset(i) + found.count(i);
-            if (++i == found.size()) {
-                if (endOffset >= store.endOffset(cursor.queue)
-                        || store.lookup(cursor.queue, endOffset, found.position(i - 1), found) != Lookup.FOUND) {
+            if (endOffset >= view.endOffset()) {
+    break;
+} else if (++i == found.size()) {
+if (store.lookup(cursor.queue, endOffset, found.position(i - 1), found) != Lookup.FOUND) {
                     break;
                 }
                 i = 0;
             }
         }
-        shares.add(new Share(cursor, from, batches.size(), endOffset));
+        shares.add(new Share(cursor, from, batches.size(), endOffset, view.aborted()));
         return bytes;
     }
 

@@ -34,10 +34,18 @@ final class PullCursor extends Cursor {
     /** With a finding that the offset is out of range: where the queue goes on after a hole, or -1 if the offset has expired. */
     long resumeOffset;
 
-    PullCursor(Owner owner, long queue, long offset) {
-        super(owner, queue, offset, EVERYTHING);
-        askedOffset = offset;
-    }
+    private final boolean readsCommitted;
+
+PullCursor(Owner owner, long queue, long offset, boolean readsCommitted) {
+super(owner, queue, offset, EVERYTHING);
+askedOffset = offset;
+this.readsCommitted = readsCommitted;
+}
+
+@Override
+public boolean readsCommitted() {
+    return readsCommitted;
+}
 
     void moveTo(long next) {
         floor = next == deliveredOffset ? deliveredPosition : 0;

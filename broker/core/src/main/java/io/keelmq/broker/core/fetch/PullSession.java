@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.fetch;
 
+import io.keelmq.broker.core.isolation.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.fetch.Cursor.State;
@@ -46,6 +47,7 @@ public final class PullSession implements Cursor.Owner {
     record Shared(
             QueueWatchers watchers,
             QueueAllowance allowance,
+Isolation isolation,
             ColdSource cold,
             FetchMetrics metrics,
             boolean encrypted) {}
@@ -76,6 +78,7 @@ public final class PullSession implements Cursor.Owner {
     private int listing;
     private int idleTicks;
     private boolean woken;
+private boolean readsCommitted;
 
     PullSession(
             Channel channel, StoreReader store, ReplicaState replica, Catalog catalog, Shared shared, Runnable onNews) {
@@ -89,13 +92,23 @@ public final class PullSession implements Cursor.Owner {
         replay = new ColdPull(channel, shared.cold, shared.metrics, true, this::onRead);
     }
 
-    /** Adds or moves a cursor. Throws {@link ProblemException} if the broker has no room for another. */
+    /** Sets whether open transactions are withheld. A change forgets every cursor, and is told by returning true. */
+public boolean isolate(boolean committedOnly) {
+    boolean changes = committedOnly != readsCommitted;
+    if (changes) {
+        readsCommitted = committedOnly;
+        close();
+    }
+    return changes;
+}
+
+/** Adds or moves a cursor. Throws {@link ProblemException} if the broker has no room for another. */
     public void want(long queue, long offset, int maxBytes) {
         PullCursor cursor = cursors.get(queue);
         if (cursor == null) {
             shared.allowance.check(cursors.size(), 1);
             shared.allowance.add(1);
-            cursor = new PullCursor(this, queue, offset);
+            cursor = new PullCursor(this, queue, offset, readsCommitted);
             cursors.put(queue, cursor);
             shared.watchers.watch(cursor);
             makeReady(cursor);
@@ -272,7 +285,8 @@ public final class PullSession implements Cursor.Owner {
         }
 
         private void lookUp(PullCursor cursor) {
-            switch (store.lookup(cursor.queue, cursor.offset, cursor.floor, batches)) {
+            Isolation.View view = shared.isolation.view(cursor.queue, readsCommitted);
+switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
                 case AT_END -> {
                     detours.onCaughtUp(cursor.queue);
                     if (!isMaster || cursor.offset > store.endOffset(cursor.queue) || cursor.offset < 0) {
@@ -301,7 +315,7 @@ public final class PullSession implements Cursor.Owner {
                     if (cursor.floor < Math.max(store.hotWindowStart(), store.endPosition() - MAX_LAG_BYTES)) {
                         sendCold(cursor, cursor.floor);
                     } else if (fits(cursor, HotPull.bareLength(batches, 0))) {
-                        bytes += hot.take(cursor, batches, Math.min(cursor.limitBytes, terms.maxBytes - bytes));
+                        bytes += hot.take(cursor, view, batches, Math.min(cursor.limitBytes, terms.maxBytes - bytes));
                     }
                 }
             }
@@ -332,7 +346,7 @@ public final class PullSession implements Cursor.Owner {
                 return false;
             }
             shared.metrics.stopped(StopCause.Reason.LAGGING);
-            answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.ASK_A_SLAVE, slave.get(), List.of()));
+            answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.ASK_A_SLAVE, slave.get(), List.of(), List.of()));
             makeReady(cursor);
             return true;
         }
@@ -407,7 +421,7 @@ public final class PullSession implements Cursor.Owner {
                 } else {
                     cursor.deliveredPosition = hot.position(share.from() + pieces.size() - 1);
                     cursor.deliveredOffset = share.endOffset();
-                    answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.BATCHES, "", pieces));
+                    answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.BATCHES, "", pieces, share.aborted().overlapping(cursor.offset, share.endOffset())));
                 }
             }
             hot.release();

@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.fetch;
 
+import java.util.Collection;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.ColdPlan;
 import io.netty.util.ReferenceCounted;
 import java.util.List;
@@ -9,8 +11,9 @@ import java.util.List;
  *
  * @param slave for {@link Outcome#ASK_A_SLAVE}
  * @param batches whole batches without their envelopes, each a {@code ByteBuf} or a {@code FileRegion} for the receiver to release
+ * @param aborted the transactions to which some of those batches belong, each once
  */
-public record Pulled(long queue, long offset, Outcome outcome, String slave, List<ReferenceCounted> batches) {
+public record Pulled(long queue, long offset, Outcome outcome, String slave, List<ReferenceCounted> batches, Collection<AbortedRanges.Range> aborted) {
     public enum Outcome {
         BATCHES,
         ASK_A_SLAVE,
@@ -25,6 +28,6 @@ public record Pulled(long queue, long offset, Outcome outcome, String slave, Lis
     }
 
     static Pulled of(ColdPlan.Reader cursor, Outcome outcome) {
-        return new Pulled(cursor.queue, cursor.offset, outcome, "", List.of());
+        return new Pulled(cursor.queue, cursor.offset, outcome, "", List.of(), List.of());
     }
 }

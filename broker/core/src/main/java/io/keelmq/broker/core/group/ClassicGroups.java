@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.group;
 
+import io.keelmq.broker.core.log.RecordText;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.keelmq.broker.core.log.StateMachine;
@@ -153,8 +154,8 @@ public final class ClassicGroups implements StateMachine {
             }
             ByteBuffer record = begin(OFFSETS, name, bytes);
             offsets.subList(from, to)
-                    .forEach(each -> putText(
-                            record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadata));
+                    .forEach(each -> RecordText.put(
+record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadata));
             records.add(record.flip());
         }
         return records;
@@ -173,7 +174,7 @@ public final class ClassicGroups implements StateMachine {
 
     @Override
     public void apply(int type, ByteBuffer payload, long entryPosition, long appendTime) {
-        String name = getText(payload);
+        String name = RecordText.get(payload);
         Group group = groups.computeIfAbsent(name, _ -> new Group());
         switch (type) {
             case HELD -> {
@@ -184,7 +185,7 @@ public final class ClassicGroups implements StateMachine {
             case GENERATION -> applyPart(group, payload.getInt(), payload.getInt(), payload);
             case OFFSETS -> {
                 while (payload.hasRemaining()) {
-                    put(group, new Offset(payload.getLong(), payload.getLong(), payload.getInt(), getText(payload)));
+                    put(group, new Offset(payload.getLong(), payload.getLong(), payload.getInt(), RecordText.get(payload)));
                 }
             }
             default -> {
@@ -242,17 +243,6 @@ public final class ClassicGroups implements StateMachine {
     }
 
     private static ByteBuffer begin(int type, String name, int moreBytes) {
-        return putText(LogRecord.allocate(type, true, Short.BYTES + name.getBytes(UTF_8).length + moreBytes), name);
-    }
-
-    private static ByteBuffer putText(ByteBuffer record, String text) {
-        byte[] bytes = text.getBytes(UTF_8);
-        return record.putShort((short) bytes.length).put(bytes);
-    }
-
-    private static String getText(ByteBuffer payload) {
-        byte[] bytes = new byte[Short.toUnsignedInt(payload.getShort())];
-        payload.get(bytes);
-        return bytes.length == 0 ? "" : new String(bytes, UTF_8);
-    }
+        return RecordText.put(LogRecord.allocate(type, true, RecordText.bytes(name) + moreBytes), name);
+}
 }

@@ -1,5 +1,9 @@
 package io.keelmq.broker.core.group;
 
+import io.keelmq.broker.core.isolation.PendingOffset;
+import io.keelmq.proto.base.ProblemCode;
+import java.util.stream.Collectors;
+import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.group.GroupRecords.QueueProgress;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.LogWriter;
@@ -30,6 +34,7 @@ public record GroupCoordinator(
         GroupOffsets offsets,
         GroupActivity activity,
         OverdueMessages overdue,
+OpenTransactions transactions,
         Catalog catalog,
         ReplicaState replica,
         OffsetLookup lookup) {
@@ -44,7 +49,8 @@ public record GroupCoordinator(
                 .map(queue -> new QueueProgress(queue, token, GroupOffsets.NONE))
                 .toList();
         CompletableFuture<StartOffsets> claimed = writer.write(bytes(queues), () -> {
-            List<Long> abandoned = queues.stream()
+            requireNoPendingOffsets(groupId, queues);
+List<Long> abandoned = queues.stream()
                     .filter(queue -> hasNewerLevel() && offsets.isHeld(groupId, queue))
                     .toList();
             GroupOffsets.Change change = decide(groupId, wanted, false);
@@ -140,7 +146,16 @@ public record GroupCoordinator(
                 }));
     }
 
-    /** The records that go with a commit's offsets, in a log that can hold them. */
+    /** Within a write: throws while a transaction may yet move the group on in one of the queues. */
+public void requireNoPendingOffsets(long groupId, List<Long> queues) {
+    Set<Long> pending = transactions.pendingOffsets().filter(offset -> offset.classicGroup().isEmpty() && offset.groupId() == groupId)
+        .map(PendingOffset::queue).collect(Collectors.toSet());
+    if (!pending.isEmpty() && queues.stream().anyMatch(pending::contains)) {
+        throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "an open transaction has consumed from the queue; see 'keelmq transaction list'");
+    }
+}
+
+/** The records that go with a commit's offsets, in a log that can hold them. */
     private List<ByteBuffer> notes(
             long groupId, List<QueueProgress> accepted, CommitKind kind, List<HandlerAttempts> attempts) {
         List<ByteBuffer> records = new ArrayList<>();
@@ -200,7 +215,7 @@ public record GroupCoordinator(
      * Where an election has cut committed messages, new ones take their offsets, and a commit of the old ones would
      * skip the new. So each offset is held to what its history shares with this log.
      */
-    private CompletableFuture<List<OffsetCommit>> limitToHistory(
+    public CompletableFuture<List<OffsetCommit>> limitToHistory(
             List<OffsetCommit> commits, LogHistory history, List<LogHistory.Origin> origins) {
         int epoch = epoch();
         List<Long> queues = commits.stream().map(OffsetCommit::queue).toList();

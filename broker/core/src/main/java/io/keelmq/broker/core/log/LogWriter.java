@@ -103,8 +103,13 @@ public final class LogWriter {
 
     /** From any thread. The change appends control records on the log thread, and its result follows their commit. */
     public <T> CompletableFuture<T> write(int bytes, Supplier<T> change) {
-        return submit(new Control<>(bytes, Durability.SAFE, change));
-    }
+        return write(bytes, false, Durability.SAFE, change);
+}
+
+/** As {@link #write}, with the choices of a {@link Write}. */
+public <T> CompletableFuture<T> write(int bytes, boolean hasMessages, Durability durability, Supplier<T> change) {
+    return submit(new Control<>(bytes, hasMessages, durability, change));
+}
 
     /** As {@link #write}, for a caller without the store: the records that its step adds to the list become one entry. */
     public <T> CompletableFuture<T> append(int formatLevel, int bytes, Function<List<ByteBuffer>, T> step) {
@@ -125,12 +130,12 @@ public final class LogWriter {
 
     /** As {@link #write}, but the result waits until the whole log is fsynced on every in-sync replica. It is for retention, and may use the room that is kept for that. */
     public <T> CompletableFuture<T> writeToDisk(int bytes, Supplier<T> change) {
-        return submit(new Control<>(bytes, Durability.DISK, change));
+        return write(bytes, false, Durability.DISK, change);
     }
 
     /** As {@link #write}, for a look at a master's state. It is answered even while appends are refused. */
     public <T> CompletableFuture<T> read(Supplier<T> query) {
-        Control<T> read = new Control<>(0, Durability.SAFE, query);
+        Control<T> read = new Control<>(0, false, Durability.SAFE, query);
         logThread.execute(() -> {
             if (replica.isMaster()) {
                 append(read);
@@ -269,8 +274,8 @@ public final class LogWriter {
         private final Supplier<T> change;
         private @Nullable T outcome;
 
-        Control(int bytes, Durability durability, Supplier<T> change) {
-            super(bytes, false, durability);
+        Control(int bytes, boolean hasMessages, Durability durability, Supplier<T> change) {
+super(bytes, hasMessages, durability);
             this.change = change;
         }
 

@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.lookup;
 
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.replica.ReplicaState;
 import io.keelmq.proto.base.ProblemCode;
@@ -18,7 +19,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Answers questions about offsets, times and lag. They may reach far back in the index, so the cold pool does it. */
-public record OffsetLookup(StoreReader store, ReplicaState replica, ColdPool pool) {
+public record OffsetLookup(StoreReader store, Isolation isolation, ReplicaState replica, ColdPool pool) {
     /** The bytes from a queue's next batch to the log's end, and that batch's age. Both are 0 with no next batch. */
     public record QueueLag(long endOffset, long bytes, long millis) {}
 
@@ -43,14 +44,16 @@ public record OffsetLookup(StoreReader store, ReplicaState replica, ColdPool poo
         return forEach(queues, i -> store.offsetAtCold(queues.get(i), Math.max(positions.get(i), 0)));
     }
 
-    /** Throws {@link ProblemException} unless this is the master. */
-    public CompletableFuture<List<Long>> find(List<Long> queues, OffsetSpec spec) {
+    /** The latest offset is the stable one. Throws {@link ProblemException} unless this is the master. */
+public CompletableFuture<List<Long>> find(List<Long> queues, OffsetSpec spec) {
         checkMaster();
         return spec.equals(new OffsetSpec.Latest(0))
                 ? CompletableFuture.completedFuture(
-                        queues.stream().map(store::endOffset).toList())
+                        queues.stream().map(isolation::stableOffset).toList())
                 : positionOf(spec)
-                        .thenCompose(position -> offsetsAt(queues, Collections.nCopies(queues.size(), position)));
+                        .thenCompose(position -> offsetsAt(queues, Collections.nCopies(queues.size(), position)))
+.thenApply(offsets -> IntStream.range(0, queues.size())
+   .mapToObj(i -> spec instanceof OffsetSpec.Latest ? Math.min(offsets.get(i), isolation.firstOpenOffset(queues.get(i))) : offsets.get(i)).toList());
     }
 
     /**

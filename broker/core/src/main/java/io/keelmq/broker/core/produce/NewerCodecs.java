@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.produce;
 
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.broker.core.log.StateMachine;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.LogRecord;
@@ -10,8 +11,8 @@ import java.util.function.Consumer;
 import org.agrona.collections.IntHashSet;
 
 /**
- * The topics that have had a gzip or snappy batch. Release 1's SDK would take one for damaged and might skip it, so it is
- * told to upgrade. Unlike other machines' state, it may be read from any thread.
+ * The topics that have had a gzip or snappy batch, which release 1's SDK would take for damaged and might skip, or a
+ * transactional one, which it would show though it aborts. It is told to upgrade. Unlike other machines' state, it may be read from any thread.
  *
  * <pre>
  * 137  newer codec  int32 topic id; in snapshots only
@@ -40,7 +41,7 @@ public final class NewerCodecs implements StateMachine {
 
     @Override
     public void applyBatch(ByteBuffer records, int at, long appendTime) {
-        if (BatchRecord.hasNewerCodec(records, at)) {
+        if (BatchRecord.hasNewerCodec(records, at) || TransactionalBatch.isTransactional(records, at)) {
             add(QueueId.topicId(BatchRecord.queueId(records, at)));
         }
     }

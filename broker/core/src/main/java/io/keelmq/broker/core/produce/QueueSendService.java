@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.produce;
 
+import io.keelmq.broker.core.isolation.OpenTransactions;
+import io.keelmq.proto.batch.TransactionalBatch;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.log.Durability;
@@ -29,7 +31,8 @@ public final class QueueSendService {
     private final LogWriter writer;
     private final ReplicaState replica;
     private final QueueSequences sequences;
-    private final FenceService fences;
+    private final OpenTransactions transactions;
+private final FenceService fences;
     private final Catalog catalog;
     private final ProduceService produce;
 
@@ -40,6 +43,7 @@ public final class QueueSendService {
             LogWriter writer,
             ReplicaState replica,
             QueueSequences sequences,
+OpenTransactions transactions,
             FenceService fences,
             Catalog catalog,
             ProduceService produce) {
@@ -47,6 +51,7 @@ public final class QueueSendService {
         this.writer = writer;
         this.replica = replica;
         this.sequences = sequences;
+this.transactions = transactions;
         this.fences = fences;
         this.catalog = catalog;
         this.produce = produce;
@@ -121,6 +126,9 @@ public final class QueueSendService {
                     queuesInEntry.add(queue);
                 }
                 batch.refusal = refusal(queue, batch.minInSync);
+if (batch.refusal == null && TransactionalBatch.isTransactional(record, 0)) {
+    batch.refusal = transactionRefusal(record);
+}
                 if (BatchRecord.producerId(record, 0) < 0 ? batch.refusal == null : isNext(batch, record)) {
                     entry.add(batch);
                 }
@@ -146,7 +154,14 @@ public final class QueueSendService {
                             "the topic's min.insync.replicas is " + minInSync + ", and fewer are in sync");
         }
 
-        /** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
+        /** A producer commits once its batches are acknowledged, so a power cut must not be able to take one of those. */
+private @Nullable ProblemException transactionRefusal(ByteBuffer record) {
+    return durability == Durability.DISK
+        ? transactions.writeRefusal(BatchRecord.producerId(record, 0), BatchRecord.producerEpoch(record, 0), authorizer.user())
+        : ProblemException.permanent(ProblemCode.TRANSACTION_STATE, "a transaction needs acks=all");
+}
+
+/** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
         private boolean isNext(QueueSend batch, ByteBuffer record) {
             if (batch.refusal != null) {
                 gate.onRefused(record);

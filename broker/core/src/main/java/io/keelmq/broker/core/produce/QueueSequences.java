@@ -150,7 +150,8 @@ public final class QueueSequences implements StateMachine {
     @Override
     public void applyBatch(ByteBuffer records, int at, long appendTime) {
         long producerId = BatchRecord.producerId(records, at);
-        if (producerId < 0) {
+        // Markers and the SDK's transactions name a producer, but are not numbered.
+if (producerId < 0 || BatchRecord.baseSequence(records, at) < 0) {
             return;
         }
         Row row = touch(producerId, appendTime, BatchRecord.queueId(records, at));

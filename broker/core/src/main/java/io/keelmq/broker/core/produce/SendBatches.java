@@ -99,7 +99,13 @@ final class SendBatches {
         }
     }
 
-    boolean hasOnlyLetters(Catalog.View topics) {
+    void throwAnyRefusal() {
+    if (!refusals.isEmpty()) {
+        throw refusals.firstEntry().getValue();
+    }
+}
+
+boolean hasOnlyLetters(Catalog.View topics) {
         for (RecordIterator batch = new RecordIterator(body); batch.next(); ) {
             if (isRefused(batch) || !topics.holdsLetters(QueueId.topicId(BatchRecord.queueId(body, batch.at())))) {
                 return false;

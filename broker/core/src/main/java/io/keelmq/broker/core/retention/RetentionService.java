@@ -361,7 +361,7 @@ public final class RetentionService implements AutoCloseable {
                 master.write(record.remaining(), () -> store.append(record));
             }
             holds = fresh;
-            return new StartOffsetLogger(master, store, catalog, groups.offsets(), groups.activity(), fresh);
+            return new StartOffsetLogger(master, store, groups, fresh);
         }
 
         /** Near a full disk, a topic is refused once it holds more overdue bytes than there is room left. */

@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.retention;
 
+import io.keelmq.broker.core.isolation.Isolation;
+import io.keelmq.broker.core.group.GroupCoordinator;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.group.GroupActivity;
@@ -45,7 +47,8 @@ final class StartOffsetLogger {
     private final Catalog catalog;
     private final GroupOffsets offsets;
     private final GroupActivity activity;
-    private final GroupHolds holds;
+    private final Isolation isolation;
+private final GroupHolds holds;
     private final List<Candidate> turn = new ArrayList<>();
     private int looks;
 
@@ -55,15 +58,14 @@ final class StartOffsetLogger {
     StartOffsetLogger(
             Leadership master,
             Store store,
-            Catalog catalog,
-            GroupOffsets offsets,
-            GroupActivity activity,
-            GroupHolds holds) {
+            GroupCoordinator groups,
+GroupHolds holds) {
+this.isolation = groups.lookup().isolation();
         this.master = master;
         this.store = store;
-        this.catalog = catalog;
-        this.offsets = offsets;
-        this.activity = activity;
+        this.catalog = groups.catalog();
+this.offsets = groups.offsets();
+this.activity = groups.activity();
         this.holds = holds;
     }
 
@@ -97,6 +99,8 @@ final class StartOffsetLogger {
         for (Candidate candidate : page) {
             long start =
                     Math.max(candidate.forcedOffset, Math.min(candidate.dueOffset, holds.firstNeeded(candidate.queue)));
+// Or a transaction that then commits would be read without its first messages.
+start = Math.min(start, isolation.firstOpenOffset(candidate.queue));
             if (start > store.reader().startOffset(candidate.queue)
                     && candidate.limits.equals(catalog.view().limits(QueueId.topicId(candidate.queue)))) {
                 starts.put(candidate.queue, start);

@@ -12,7 +12,7 @@ import org.apache.kafka.common.Uuid;
  *
  * @param listener the name of the one that it came by
  */
-public record Client(Channel channel, String listener, String clusterId) {
+public record Client(Channel channel, String listener, String clusterId, long openedNanos) {
     /** A Kafka topic id is 96 bits of the cluster's id and then the topic's own, so it never repeats. */
     public Uuid idOf(int topicId) {
         UUID cluster = UUID.fromString(clusterId);

@@ -1,5 +1,8 @@
 package io.keelmq.broker.kafka.data;
 
+import java.util.Comparator;
+import java.util.ArrayList;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.Pulled;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
@@ -26,6 +29,7 @@ final class FetchAnswer {
 
     private final Cluster cluster;
     private final Call call;
+private final boolean readsCommitted;
     private final FetchResponseData response = new FetchResponseData();
     private final QueueMap<Listed> listed = new QueueMap<>();
 
@@ -35,7 +39,8 @@ final class FetchAnswer {
     private int bytes;
     private boolean hasRefusals;
 
-    FetchAnswer(Cluster cluster, Call call) {
+    FetchAnswer(Cluster cluster, Call call, boolean readsCommitted) {
+this.readsCommitted = readsCommitted;
         this.cluster = cluster;
         this.call = call;
     }
@@ -80,10 +85,10 @@ final class FetchAnswer {
         for (Listed each : listed.values()) {
             if (each.partition.errorCode() == 0) {
                 // A slave may be behind, so it never says that a client is at the end.
-                long end = Math.max(cluster.core().store.endOffset(each.queue), isMaster ? 0 : each.askedOffset + 1);
-                each.partition
-                        .setHighWatermark(end)
-                        .setLastStableOffset(end)
+                long least = isMaster ? 0 : each.askedOffset + 1;
+each.partition
+.setLastStableOffset(Math.max(cluster.core().lookup.isolation().stableOffset(each.queue), least))
+.setHighWatermark(Math.max(cluster.core().store.endOffset(each.queue), least))
                         .setLogStartOffset(cluster.startOffset(each.queue));
             }
         }
@@ -117,7 +122,9 @@ final class FetchAnswer {
                         .setRecords(new StoredBatches(pulled.batches()))
                         .records()
                         .sizeInBytes();
-                yield Errors.NONE;
+                pulled.aborted().stream().sorted(Comparator.comparingLong(AbortedRanges.Range::firstOffset))
+    .forEach(range -> partition.abortedTransactions().add(new FetchResponseData.AbortedTransaction().setProducerId(range.producerId()).setFirstOffset(range.firstOffset())));
+yield Errors.NONE;
             }
             case ASK_A_SLAVE -> redirect(partition, pulled.slave());
             case ASK_THE_MASTER ->
@@ -143,7 +150,7 @@ final class FetchAnswer {
                 .setPartitionIndex(index)
                 .setHighWatermark(-1)
                 .setRecords(MemoryRecords.EMPTY)
-                .setAbortedTransactions(null);
+                .setAbortedTransactions(readsCommitted ? new ArrayList<>() : null);
         topics.computeIfAbsent(name.isEmpty() ? id : name, _ -> {
                     response.responses()
                             .add(new FetchResponseData.FetchableTopicResponse()

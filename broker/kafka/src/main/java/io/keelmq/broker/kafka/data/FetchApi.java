@@ -81,8 +81,13 @@ public final class FetchApi {
 
     public CompletableFuture<FetchResponseData> fetch(Call call, FetchRequestData request) {
         boolean full = request.sessionEpoch() == FIRST_EPOCH || request.sessionEpoch() == NO_SESSION_EPOCH;
-        if (!full
-                && (sessionId == 0
+        PullSession session = pulls != null ? pulls : cluster.core().fetch.openPull(client.channel(), this::onNews);
+pulls = session;
+if (session.isolate(request.isolationLevel() != 0)) {
+    sessionId = 0;
+}
+if (!full
+&& (sessionId == 0
                         || request.sessionId() != sessionId
                         || shardEpochOfSession != cluster.core().replica.epoch())) {
             return refuse(Errors.FETCH_SESSION_ID_NOT_FOUND);
@@ -90,9 +95,7 @@ public final class FetchApi {
         if (!full && request.sessionEpoch() != nextSessionEpoch) {
             return refuse(Errors.INVALID_FETCH_SESSION_EPOCH);
         }
-        PullSession session = pulls != null ? pulls : cluster.core().fetch.openPull(client.channel(), this::onNews);
-        pulls = session;
-        if (full) {
+if (full) {
             sessionId = request.sessionEpoch() == FIRST_EPOCH
                     ? ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE)
                     : 0;
@@ -152,7 +155,7 @@ public final class FetchApi {
             maxBytes = Math.clamp(request.maxBytes(), 1, MAX_BYTES);
             minBytes = Math.min(request.minBytes(), maxBytes);
             waitMillis = Math.clamp(request.maxWaitMs(), 0, MAX_WAIT_MILLIS);
-            response = new FetchAnswer(cluster, call);
+            response = new FetchAnswer(cluster, call, request.isolationLevel() != 0);
         }
 
         void want(FetchRequestData.FetchTopic wanted) {

@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.function.LongUnaryOperator;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsResponseData;
@@ -78,7 +79,8 @@ public record OffsetApi(Cluster cluster) {
         Search<Long> earliest = new Search<>();
         Search<Optional<StoreReader.Timestamped>> timed = new Search<>();
         Set<Long> seen = new HashSet<>();
-        boolean hasEpoch = call.version() >= 4;
+        LongUnaryOperator endOf = request.isolationLevel() == 0 ? cluster.core().store::endOffset : cluster.core().lookup.isolation()::stableOffset;
+boolean hasEpoch = call.version() >= 4;
         int epoch = hasEpoch ? cluster.core().replica.epoch() : -1;
         for (ListOffsetsRequestData.ListOffsetsTopic topic : request.topics()) {
             response.topics().add(new ListOffsetsResponseData.ListOffsetsTopicResponse().setName(topic.name()));
@@ -98,7 +100,7 @@ public record OffsetApi(Cluster cluster) {
                             if (!seen.add(queue)) {
                                 result.setErrorCode(Errors.INVALID_REQUEST.code());
                             } else if (time == LATEST) {
-                                result.setOffset(cluster.core().store.endOffset(queue))
+                                result.setOffset(endOf.applyAsLong(queue))
                                         .setLeaderEpoch(epoch);
                             } else if (time == EARLIEST) {
                                 earliest.add(
@@ -110,7 +112,7 @@ public record OffsetApi(Cluster cluster) {
                                 timed.add(
                                         queue,
                                         time < 0 ? Long.MAX_VALUE : Math.min(time, Long.MAX_VALUE - 1),
-                                        found -> found.ifPresent(it -> result.setOffset(it.offset())
+                                        found -> found.filter(it -> it.offset() < endOf.applyAsLong(queue)).ifPresent(it -> result.setOffset(it.offset())
                                                 .setTimestamp(it.timestampMillis())
                                                 .setLeaderEpoch(hasEpoch ? it.epoch() : -1)),
                                         result::setErrorCode);

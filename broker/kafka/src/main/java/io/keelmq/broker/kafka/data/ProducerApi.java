@@ -1,5 +1,8 @@
 package io.keelmq.broker.kafka.data;
 
+import io.keelmq.broker.core.transaction.TransactionService;
+import io.keelmq.broker.core.isolation.OpenTransaction;
+import io.keelmq.broker.core.produce.QueueSequences;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.kafka.call.Call;
@@ -19,17 +22,10 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** Gives idempotent producers their ids, and describes them. */
 public record ProducerApi(Cluster cluster) {
-    /** Random ids need no server, survive any restore, and cannot be guessed. Two bits are left free. */
-    private static final int ID_BITS = 61;
-
-    private static final SecureRandom RANDOM = new SecureRandom();
-
-    public CompletableFuture<InitProducerIdResponseData> init(Call call, InitProducerIdRequestData request) {
-        if (request.transactionalId() != null) {
-            throw Errors.UNSUPPORTED_VERSION.exception();
-        }
+    /** For one that has no transactional id. */
+public CompletableFuture<InitProducerIdResponseData> init() {
         return CompletableFuture.completedFuture(
-                new InitProducerIdResponseData().setProducerId(RANDOM.nextLong(1L << ID_BITS)));
+                new InitProducerIdResponseData().setProducerId(TransactionService.newProducerId()));
     }
 
     public CompletableFuture<DescribeProducersResponseData> describe(Call call, DescribeProducersRequestData request) {
@@ -52,7 +48,7 @@ public record ProducerApi(Cluster cluster) {
         }
         return cluster.core()
                 .writer
-                .read(() -> cluster.core().machines.sequences.standings(byQueue.keySet()))
+                .read(() -> cluster.core().machines.sequences.standings(byQueue.keySet()).stream().map(each -> Map.entry(each.queue(), stateOf(each))).toList())
                 .handleAsync(
                         (standings, failure) -> {
                             if (failure != null) {
@@ -62,16 +58,19 @@ public record ProducerApi(Cluster cluster) {
                                                 .code()));
                                 return response;
                             }
-                            standings.forEach(each -> requireNonNull(byQueue.get(each.queue()))
-                                    .activeProducers()
-                                    .add(new DescribeProducersResponseData.ProducerState()
-                                            .setProducerId(each.producerId())
-                                            .setProducerEpoch(each.producerEpoch())
-                                            .setLastSequence(each.lastSequence())
-                                            .setLastTimestamp(each.lastMillis())
-                                            .setCoordinatorEpoch(-1)));
+                            standings.forEach(each -> requireNonNull(byQueue.get(each.getKey())).activeProducers().add(each.getValue()));
                             return response;
                         },
                         call.client().channel().eventLoop());
     }
+
+private DescribeProducersResponseData.ProducerState stateOf(QueueSequences.Standing standing) {
+    return new DescribeProducersResponseData.ProducerState()
+.setProducerId(standing.producerId())
+.setProducerEpoch(standing.producerEpoch())
+.setLastSequence(standing.lastSequence())
+.setLastTimestamp(standing.lastMillis())
+.setCoordinatorEpoch(-1)
+.setCurrentTxnStartOffset(cluster.core().machines.transactions.of(standing.producerId()) instanceof OpenTransaction open ? open.firstOffset(standing.queue()) : -1);
+}
 }

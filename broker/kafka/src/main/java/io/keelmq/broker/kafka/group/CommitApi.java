@@ -1,5 +1,10 @@
 package io.keelmq.broker.kafka.group;
 
+import io.keelmq.broker.core.isolation.PendingOffset;
+import io.keelmq.broker.core.transaction.TransactionCoordinator;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+import java.util.Optional;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
 import io.keelmq.broker.core.group.GroupOffsets;
@@ -29,6 +34,8 @@ import org.apache.kafka.common.message.OffsetDeleteRequestData;
 import org.apache.kafka.common.message.OffsetDeleteResponseData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +48,10 @@ public final class CommitApi {
 
     private static final int BYTES_PER_CHARACTER = 3;
 
-    private final Cluster cluster;
+    /** In the place of an offset that an open transaction may yet change. */
+private static final long UNSTABLE = Long.MIN_VALUE;
+
+private final Cluster cluster;
     private final Coordinator coordinator;
 
     public CommitApi(Cluster cluster, Coordinator coordinator) {
@@ -50,19 +60,37 @@ public final class CommitApi {
     }
 
     public CompletableFuture<OffsetCommitResponseData> commit(Call call, OffsetCommitRequestData request) {
-        MemberApi.requireConsume(call, request.groupId());
+    return commit(call, request, (group, offsets) -> put(group, offsets,
+        () -> group.membership.mayCommit(request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch())));
+}
+
+/** The offsets are checked as any others, and then wait in this shard's log for the transaction's marker. */
+public CompletableFuture<TxnOffsetCommitResponseData> commitInTransaction(Call call, TxnOffsetCommitRequestData request) {
+    TransactionCoordinator.Caller caller = call.asProducer(request.transactionalId(), request.producerId(), request.producerEpoch());
+    OffsetCommitRequestData plain = TransactionalCommits.plain(request);
+    return commit(call, plain, (group, offsets) -> {
+        group.usedAtMillis = coordinator.now();
+        List<PendingOffset> pending = offsets.stream().map(each -> new PendingOffset(group.name, 0, 0, each.queue(), each.offset(), each.epoch(), each.metadata())).toList();
+        return cluster.transactions().addOffsets(caller, pending, () -> Optional.of(group.hasEnded() ? Errors.NOT_COORDINATOR
+                    : group.membership.mayCommitInTransaction(plain.memberId(), plain.groupInstanceId(), plain.generationIdOrMemberEpoch())).filter(error -> error != Errors.NONE))
+            .handle((objection, failure) -> failure == null ? objection.orElse(Errors.NONE) : Failures.ofTransaction(failure, Errors.INVALID_PRODUCER_EPOCH).error());
+    }).thenApply(TransactionalCommits::answer);
+}
+
+private CompletableFuture<OffsetCommitResponseData> commit(Call call, OffsetCommitRequestData request, BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
+MemberApi.requireConsume(call, request.groupId());
         boolean allKnown = request.topics().stream()
                 .allMatch(topic -> cluster.directory().topic(topic.name()) instanceof Topic known
                         && topic.partitions().stream()
                                 .allMatch(partition -> partition.partitionIndex() < known.getQueues()));
         return whenCurrent(call, allKnown)
-                .thenCompose(_ -> commitKnown(call, request))
+                .thenCompose(_ -> commitKnown(call, request, store))
                 .exceptionally(failure -> {
                     throw Failures.ofGroup(failure, Errors.UNKNOWN_MEMBER_ID).exception();
                 });
     }
 
-    private CompletableFuture<OffsetCommitResponseData> commitKnown(Call call, OffsetCommitRequestData request) {
+    private CompletableFuture<OffsetCommitResponseData> commitKnown(Call call, OffsetCommitRequestData request, BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
         OffsetCommitResponseData response = new OffsetCommitResponseData();
         List<OffsetCommitResponseData.OffsetCommitResponsePartition> accepted = new ArrayList<>();
         List<Offset> offsets = new ArrayList<>();
@@ -102,11 +130,7 @@ public final class CommitApi {
                                 : coordinator.claimed(
                                         request.groupId(),
                                         call.authorizer().user(),
-                                        held -> put(
-                                                held,
-                                                offsets,
-                                                () -> held.membership.mayCommit(
-                                                        request.memberId(), request.groupInstanceId(), generation))))
+                                        held -> store.apply(held, offsets)))
                 .exceptionally(failure -> ColdPool.causeOf(failure) instanceof ProblemException problem
                                 && problem.code() == ProblemCode.TOO_LARGE
                         ? Errors.INVALID_COMMIT_OFFSET_SIZE
@@ -141,14 +165,15 @@ public final class CommitApi {
                     && !coordinator.hasHeapFor(growth)) {
                 return Errors.INVALID_COMMIT_OFFSET_SIZE;
             }
-            group.putOffsets(changed, records);
+            group.noteOffsets(changed);
+records.addAll(ClassicGroups.offsets(group.name, changed));
             return Errors.NONE;
         });
     }
 
     public CompletableFuture<OffsetFetchResponseData> fetch(Call call, OffsetFetchRequestData request) {
         if (call.version() >= 8) {
-            return Failures.inTurn(request.groups().stream().distinct().toList(), group -> fetch(call, group))
+            return Failures.inTurn(request.groups().stream().distinct().toList(), group -> fetch(call, group, request.requireStable()))
                     .thenApply(new OffsetFetchResponseData()::setGroups);
         }
         var asked = new OffsetFetchRequestData.OffsetFetchRequestGroup()
@@ -161,7 +186,7 @@ public final class CommitApi {
                                                 .setName(topic.name())
                                                 .setPartitionIndexes(topic.partitionIndexes()))
                                         .toList());
-        return fetch(call, asked).thenApply(group -> {
+        return fetch(call, asked, request.requireStable()).thenApply(group -> {
             // Version 1 has an error only for each partition, which Kafka's own error response fills in.
             Errors.forCode(group.errorCode()).maybeThrow();
             return new OffsetFetchResponseData()
@@ -182,7 +207,7 @@ public final class CommitApi {
 
     /** "No offset" sends a consumer to a queue's start or end, so it is never said for want of knowing the topic. */
     private CompletableFuture<OffsetFetchResponseData.OffsetFetchResponseGroup> fetch(
-            Call call, OffsetFetchRequestData.OffsetFetchRequestGroup asked) {
+            Call call, OffsetFetchRequestData.OffsetFetchRequestGroup asked, boolean stableOnly) {
         var result = new OffsetFetchResponseData.OffsetFetchResponseGroup().setGroupId(asked.groupId());
         return whenCurrent(
                         call,
@@ -191,7 +216,7 @@ public final class CommitApi {
                                         .allMatch(topic -> cluster.directory().topic(topic.name()) != null))
                 .thenCompose(_ -> {
                     call.permissions().requireSightOfGroup(asked.groupId());
-                    return coordinator.with(asked.groupId(), group -> offsetsOf(asked.groupId(), group));
+                    return coordinator.with(asked.groupId(), group -> offsetsOf(asked.groupId(), group, stableOnly));
                 })
                 .thenApplyAsync(
                         offsets -> result.setTopics(
@@ -205,9 +230,12 @@ public final class CommitApi {
     }
 
     /** Looking does not take a group from the SDK. */
-    private CompletableFuture<List<Offset>> offsetsOf(String name, @Nullable HeldGroup group) {
-        if (group != null) {
-            return cluster.core().writer.read(() -> group.stored().offsets().toList());
+    private CompletableFuture<List<Offset>> offsetsOf(String name, @Nullable HeldGroup group, boolean stableOnly) {
+if (group != null) {
+return cluster.core().writer.read(() -> {
+    Set<Long> pending = stableOnly ? group.pendingQueues() : Set.of();
+    return Stream.concat(group.stored().offsets().filter(each -> !pending.contains(each.queue())), pending.stream().map(queue -> new Offset(queue, UNSTABLE, -1, ""))).toList();
+});
         }
         return coordinator
                 .transfer
@@ -230,9 +258,8 @@ public final class CommitApi {
                                     .distinct()
                                     .map(index -> QueueId.of(topicId, index))
                                     .map(queue -> describe(Objects.requireNonNullElseGet(
-                                                    byQueue.get(queue), () -> Offset.deleted(queue)))
-                                            .setErrorCode(
-                                                    (allowed ? Errors.NONE : Errors.TOPIC_AUTHORIZATION_FAILED).code()))
+byQueue.get(queue), () -> Offset.deleted(queue))))
+.map(told -> allowed ? told : told.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()))
                                     .toList());
                 })
                 .toList();
@@ -241,7 +268,7 @@ public final class CommitApi {
     private List<OffsetFetchResponseData.OffsetFetchResponseTopics> describeAll(Call call, List<Offset> offsets) {
         Map<String, OffsetFetchResponseData.OffsetFetchResponseTopics> byTopic = new TreeMap<>();
         for (Offset each : offsets) {
-            if (each.offset() >= 0
+            if (each.offset() != GroupOffsets.NONE
                     && cluster.directory().topic(QueueId.topicId(each.queue())) instanceof Topic topic
                     && call.permissions().seesTopic(topic.getName())) {
                 byTopic.computeIfAbsent(
@@ -257,7 +284,8 @@ public final class CommitApi {
     private static OffsetFetchResponseData.OffsetFetchResponsePartitions describe(Offset offset) {
         return new OffsetFetchResponseData.OffsetFetchResponsePartitions()
                 .setPartitionIndex(QueueId.queue(offset.queue()))
-                .setCommittedOffset(offset.offset())
+                .setErrorCode((offset.offset() == UNSTABLE ? Errors.UNSTABLE_OFFSET_COMMIT : Errors.NONE).code())
+.setCommittedOffset(Math.max(GroupOffsets.NONE, offset.offset()))
                 .setCommittedLeaderEpoch(offset.epoch())
                 .setMetadata(offset.metadata());
     }

@@ -150,10 +150,10 @@ record GroupTransfer(Cluster cluster) {
     /** Gives an empty group back to the SDK. The report's new token fences any earlier copy that is still on its way. */
     CompletableFuture<?> release(HeldGroup group) {
         return report(group)
-                .thenCompose(_ -> group.write(
-                        0,
-                        _ -> group.uncopied.addAll(
-                                group.stored().offsets().map(Offset::queue).toList())))
+                .thenCompose(_ -> group.write(0, _ -> {
+    group.requireNothingPending();
+    return group.uncopied.addAll(group.stored().offsets().map(Offset::queue).toList());
+}))
                 .thenCompose(_ -> copy(group))
                 .thenCompose(_ -> drop(group))
                 .thenCompose(stored -> releaseUnheld(group.name, stored.token()));
@@ -191,7 +191,8 @@ record GroupTransfer(Cluster cluster) {
     CompletableFuture<ClassicGroups.Group> drop(HeldGroup group) {
         return group.write(0, records -> {
             ClassicGroups.Group stored = group.stored();
-            records.add(ClassicGroups.removed(group.name));
+            group.requireNothingPending();
+records.add(ClassicGroups.removed(group.name));
             group.end();
             return stored;
         });

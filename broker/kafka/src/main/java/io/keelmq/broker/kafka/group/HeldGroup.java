@@ -1,5 +1,7 @@
 package io.keelmq.broker.kafka.group;
 
+import java.util.stream.Collectors;
+import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
@@ -104,15 +106,27 @@ final class HeldGroup implements Membership.Owner {
                 .toList();
     }
 
-    /** Within a {@link #write}. */
-    void putOffsets(List<Offset> changed, List<ByteBuffer> records) {
+    /** The queues in which an open transaction may yet commit an offset. */
+Set<Long> pendingQueues() {
+    return core.machines.transactions.pendingOffsets().filter(offset -> offset.classicGroup().equals(name)).map(PendingOffset::queue).collect(Collectors.toSet());
+}
+
+/** Within a {@link #write} that gives the group up, which would lose those offsets. */
+void requireNothingPending() {
+    if (!pendingQueues().isEmpty()) {
+        throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "an open transaction has offsets of the group");
+    }
+}
+
+/** Just before these are logged. */
+void noteOffsets(List<Offset> changed) {
         ClassicGroups.Group group = stored();
         for (Offset next : changed) {
             uncopied.add(next.queue());
             reportDue |=
                     next.offset() < 0 || !(group.offset(next.queue()) instanceof Offset before) || before.offset() < 0;
         }
-        records.addAll(ClassicGroups.offsets(name, changed));
+        
         committed = true;
         usedAtMillis = host.now();
     }

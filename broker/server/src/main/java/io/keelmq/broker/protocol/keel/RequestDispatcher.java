@@ -1,5 +1,7 @@
 package io.keelmq.broker.protocol.keel;
 
+import io.keelmq.broker.directory.Directory;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.fetch.SubscribeRequest;
@@ -43,16 +45,20 @@ public final class RequestDispatcher {
     final AccessList access;
     final Refusals refusals;
     private final String broker;
+private final TransactionRequests transactions;
     private final Function<Predicate<String>, BrokerFigures> figures;
 
     /** The function describes the broker to a user who may see the groups that pass a test. */
     public RequestDispatcher(
             String broker,
             BrokerCore core,
-            AccessList access,
+TransactionService transactions,
+Directory directory,
+AccessList access,
             Function<Predicate<String>, BrokerFigures> figures,
             MeterRegistry metrics) {
         this.broker = broker;
+this.transactions = new TransactionRequests(core, transactions, directory);
         this.core = core;
         this.access = access;
         this.figures = figures;
@@ -93,7 +99,8 @@ public final class RequestDispatcher {
                 CompletableFuture<SendResult> sent = core.produce.send(Wire.header(request.getSend()), body, user);
                 session.answerWrite(request, body.readableBytes(), sent, Wire::stored);
             }
-            case CREDIT -> {
+            case TRANSACTION -> session.answerWrite(request, body.readableBytes(), transactions.answer(user, request.getTransaction(), body), answer -> Response.newBuilder().setTransaction(answer));
+case CREDIT -> {
                 session.out.grant(request.getCredit().getBytes());
                 session.respond(request, Response.newBuilder());
             }

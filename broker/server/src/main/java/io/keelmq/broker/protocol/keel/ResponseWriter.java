@@ -1,5 +1,6 @@
 package io.keelmq.broker.protocol.keel;
 
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.fetch.StopCause;
 import io.keelmq.broker.core.fetch.Subscriber;
@@ -122,10 +123,15 @@ final class ResponseWriter implements Subscriber {
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public void deliver(List<ReferenceCounted> pieces, int bodyBytes, Runnable onGone) {
+public void aborted(long queue, AbortedRanges.Range range) {
+    skips.addAbortedBuilder().setQueue(queue).setProducerId(range.producerId()).setFirstOffset(range.firstOffset()).setMarkerOffset(range.markerOffset());
+}
+
+@Override
+@SuppressWarnings("FutureReturnValueIgnored")
+public void deliver(List<ReferenceCounted> pieces, int bodyBytes, Runnable onGone) {
         Response header = PLAIN;
-        if (skips.getSkippedQueuesCount() > 0) {
+        if (skips.getSkippedQueuesCount() > 0 || skips.getAbortedCount() > 0) {
             header = Response.newBuilder()
                     .setDelivery(skips.setEpoch(store.lastEpoch()))
                     .build();

@@ -1,5 +1,10 @@
 package io.keelmq.broker.core.fetch.cold;
 
+import java.util.Map;
+import io.keelmq.broker.core.isolation.AbortedRanges;
+import io.keelmq.proto.batch.BatchRecord;
+import java.nio.ByteBuffer;
+import java.util.List;
 import io.keelmq.store.index.MissingOffsets;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +27,11 @@ public final class ColdPlan {
         }
 
         public abstract boolean wants(long batchTagBits);
+
+/** Whether open transactions are withheld from it, and it is told of aborted ones. */
+public boolean readsCommitted() {
+    return true;
+}
 
         /** A plan takes no more of its batches than fit in this, but always one. */
         public long maxBytes() {
@@ -50,9 +60,11 @@ public final class ColdPlan {
 
     final BatchSource source;
     private final Ranges ranges;
-    private int next;
+    private final Map<Long, AbortedRanges> aborted;
+private int next;
 
-    ColdPlan(Finding[] findings, BatchSource source, Ranges ranges, long horizon) {
+    ColdPlan(Finding[] findings, BatchSource source, Ranges ranges, long horizon, Map<Long, AbortedRanges> aborted) {
+this.aborted = aborted;
         this.source = source;
 
         this.findings = findings;
@@ -60,7 +72,17 @@ public final class ColdPlan {
         this.horizon = horizon;
     }
 
-    public boolean hasMore() {
+    /** The aborted transaction, if any, of a batch that this plan has read. */
+public List<AbortedRanges.Range> abortedIn(ByteBuffer records, int at) {
+    if (aborted.isEmpty()) {
+        return List.of();
+    }
+    long offset = BatchRecord.baseOffset(records, at);
+    return aborted.getOrDefault(BatchRecord.queueId(records, at), AbortedRanges.NONE).overlapping(offset, offset + 1)
+        .stream().filter(range -> range.producerId() == BatchRecord.producerId(records, at)).toList();
+}
+
+public boolean hasMore() {
         return next < ranges.size();
     }
 

@@ -1,5 +1,9 @@
 package io.keelmq.broker.core.fetch.cold;
 
+import java.util.HashMap;
+import java.util.Map;
+import io.keelmq.broker.core.isolation.Isolation;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.fetch.cold.ColdPlan.Finding;
@@ -32,7 +36,9 @@ final class ColdPlanner {
     private static final int LOOKUP_BATCHES = 256;
 
     private final StoreReader store;
-    private final ColdPlan.Reader[] cursors;
+    private final Isolation isolation;
+private final Map<Long, AbortedRanges> aborted = new HashMap<>();
+private final ColdPlan.Reader[] cursors;
     private final long damagedPosition;
     private final BatchList batches = new BatchList(LOOKUP_BATCHES);
     private final Ranges ranges = new Ranges();
@@ -43,7 +49,8 @@ final class ColdPlanner {
 
     private static final Finding NOTHING = new Finding.Nothing();
 
-    ColdPlanner(StoreReader store, ColdPlan.Reader[] cursors, long horizon, long damagedPosition) {
+    ColdPlanner(StoreReader store, Isolation isolation, ColdPlan.Reader[] cursors, long horizon, long damagedPosition) {
+this.isolation = isolation;
         this.store = store;
         this.cursors = cursors;
         this.horizon = horizon;
@@ -72,7 +79,11 @@ final class ColdPlanner {
 
     private Finding find(int index) throws IOException {
         ColdPlan.Reader cursor = cursors[index];
-        Lookup lookup = store.lookupCold(cursor.queue, cursor.offset, cursor.floor, batches);
+        Isolation.View view = isolation.view(cursor.queue, cursor.readsCommitted());
+if (view.isRebuilding()) {
+    return NOTHING;
+}
+Lookup lookup = view.limit(store.lookupCold(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches);
         if (lookup == Lookup.EXPIRED) {
             archived[index] = store.archivedCold(cursor.queue, cursor.offset, cursor.floor);
             return archived[index] != null
@@ -82,14 +93,17 @@ final class ColdPlanner {
         if (lookup != Lookup.FOUND) {
             return NOTHING;
         }
-        long first = batches.position(0);
+        if (!view.aborted().isEmpty()) {
+    aborted.put(cursor.queue, view.aborted());
+}
+long first = batches.position(0);
         horizon = Math.min(horizon, first + Ranges.MAX_SPREAD_BYTES);
         long last = first;
         long endOffset = cursor.offset;
         long bytes = 0;
         do {
             for (int i = 0; i < batches.size() && batches.position(i) < horizon; i++) {
-                if (bytes > 0 && bytes + batches.length(i) > cursor.maxBytes()) {
+                if (batches.baseOffset(i) >= view.endOffset() || (bytes > 0 && bytes + batches.length(i) > cursor.maxBytes())) {
                     return new Finding.Batches(first, last, endOffset);
                 }
                 bytes += batches.length(i);
@@ -102,7 +116,7 @@ final class ColdPlanner {
                     add(last, batches.length(i));
                 }
             }
-        } while (lookUpMore(cursor, last));
+        } while (endOffset < view.endOffset() && lookUpMore(cursor, last));
         return new Finding.Batches(first, last, endOffset);
     }
 
@@ -192,6 +206,6 @@ final class ColdPlanner {
         BatchSource source = oldestFile == null
                 ? new BatchSource.Log(store)
                 : new BatchSource.Archive(store.archive(), oldestFile.file);
-        return new ColdPlan(findings, source, ranges, horizon);
+        return new ColdPlan(findings, source, ranges, horizon, oldestFile == null ? aborted : Map.of());
     }
 }

@@ -1,5 +1,6 @@
 package io.keelmq.broker.core.fetch.cold;
 
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.RateLimiter;
 import io.keelmq.broker.core.replica.ReplicaState;
@@ -32,7 +33,8 @@ public final class ColdSource {
     public record Started(int bufferBytes, boolean fallback, CompletableFuture<ColdRead.Result> result) {}
 
     private final StoreReader store;
-    private final ReplicaState replica;
+    private final Isolation isolation;
+private final ReplicaState replica;
     private final ColdPool pool;
     private final ColdPool bucketPool;
     private final RateLimiter masterRate;
@@ -43,13 +45,15 @@ public final class ColdSource {
     /** The rates are bytes a second from beyond the hot window, or 0 for no limit. The bucket has a pool of its own, so that its outage holds up no other read. */
     public ColdSource(
             StoreReader store,
-            ReplicaState replica,
+Isolation isolation,
+ReplicaState replica,
             ColdPool pool,
             ColdPool bucketPool,
             long masterRate,
             long slaveRate,
             MeterRegistry registry) {
         this.store = store;
+this.isolation = isolation;
         this.replica = replica;
         this.pool = pool;
         this.bucketPool = bucketPool;
@@ -71,7 +75,7 @@ public final class ColdSource {
         // A replay runs a little into the hot window, or its moving edge would be chased with ever smaller plans.
         long horizon = Math.min(
                 store.commitPosition(), replay ? store.hotWindowStart() + store.hotWindow() / 8 + 1 : Long.MAX_VALUE);
-        return new ColdPlanner(store, cursors, horizon, damagedPosition).run(pool);
+        return new ColdPlanner(store, isolation, cursors, horizon, damagedPosition).run(pool);
     }
 
     /** Starts a plan's next read, whose buffer counts until it is {@link #giveBack given back}. */

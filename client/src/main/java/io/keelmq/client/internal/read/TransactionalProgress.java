@@ -1,0 +1,78 @@
+package io.keelmq.client.internal.read;
+
+/** What transactions have done with the messages of a queue that a group member owns. Any thread. */
+public final class TransactionalProgress {
+    
+
+    /**
+     * @param committedTo transactions have moved the group this far
+     * @param uncommittedFrom the first message that one has taken and none has committed, or {@link #NONE}
+     * @param hasAborted whether one has ended without committing
+     */
+    public record Standing(long committedTo, long uncommittedFrom, boolean hasAborted) {}
+
+    public static final long NONE = Long.MAX_VALUE;
+
+    public final long queueId;
+public final String shard;
+    public final long groupId;
+    public final long token;
+
+    private final Runnable onEnd;
+    private long committedTo;
+    private long uncommittedFrom = NONE;
+    private long takenTo;
+    private boolean hasAborted;
+
+    /** The listener runs after each transaction's end, and must not block. */
+    public TransactionalProgress(long queueId, String shard, long groupId, long token, Runnable onEnd) {
+this.queueId = queueId;
+this.shard = shard;
+        this.groupId = groupId;
+        this.token = token;
+        this.onEnd = onEnd;
+    }
+
+    /** A transaction has named the message at this offset. */
+public synchronized void take(long offset) {
+        uncommittedFrom = Math.min(uncommittedFrom, offset);
+        takenTo = Math.max(takenTo, offset + 1);
+    }
+
+    /** Whether a transaction that starts here would pass over no message whose own has yet to commit. */
+    public synchronized boolean isNext(long offset) {
+        return offset == uncommittedFrom;
+    }
+
+    /** The group stands at this offset now. */
+    public void committed(long next) {
+        synchronized (this) {
+            committedTo = Math.max(committedTo, next);
+            uncommittedFrom = next >= takenTo ? NONE : Math.max(uncommittedFrom, next);
+
+        }
+        onEnd.run();
+    }
+
+    public void aborted() {
+        synchronized (this) {
+            // One from before a reset has nothing to go back to.
+hasAborted = takenTo > 0;
+        }
+        onEnd.run();
+    }
+
+    public synchronized Standing standing() {
+        return new Standing(committedTo, uncommittedFrom, hasAborted);
+    }
+
+    /** The consumer has acted on the standing, or has been moved. A transaction that is still open can no longer commit. */
+    public synchronized Standing reset() {
+        Standing before = standing();
+        committedTo = 0;
+        uncommittedFrom = NONE;
+        takenTo = 0;
+        hasAborted = false;
+        return before;
+    }
+}
