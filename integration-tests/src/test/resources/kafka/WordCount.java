@@ -7,14 +7,14 @@ import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.Materialized;
 
-/** {@code WordCount ADDRESSES STATE_DIRECTORY} counts the words of "lines" into "counts", until its input ends. */
+/** {@code WordCount ADDRESSES STATE_DIRECTORY GUARANTEE} counts the words of "lines" into "counts", until its input ends. */
 public class WordCount {
     public static void main(String[] arguments) throws Exception {
         var settings = new Properties();
         settings.put("application.id", "count");
         settings.put("bootstrap.servers", arguments[0]);
         settings.put("state.dir", arguments[1]);
-        settings.put("processing.guarantee", "at_least_once");
+        settings.put("processing.guarantee", arguments[2]);
         settings.put("default.key.serde", Serdes.StringSerde.class);
         settings.put("default.value.serde", Serdes.StringSerde.class);
         // Both are half a minute by default.

@@ -205,16 +205,16 @@ public interface Admin {
     /** Slows a user down to so many bytes a second at each broker. 0 sets no limit. */
     void setQuota(String user, long produceBytesPerSecond, long consumeBytesPerSecond);
 
-/** The unfinished transactions of the SDK and of Kafka's clients, oldest first: the user's own, or an administrator's view of all. */
-List<TransactionInfo> listTransactions();
+    /** The unfinished transactions of the SDK and of Kafka's clients, oldest first: the user's own, or an administrator's view of all. */
+    List<TransactionInfo> listTransactions();
 
-/**
- * Aborts a transaction that is open or in doubt, and fences its producer.
- *
- * @throws InvalidRequestException if there is none with this id
- */
-void abortTransaction(String id);
+    /**
+     * Aborts a transaction that is open or in doubt, and fences its producer.
+     *
+     * @throws InvalidRequestException if there is none with this id
+     */
+    void abortTransaction(String id);
 
-/** As {@link #abortTransaction}, to commit one that is in doubt and is known to have committed. */
-void commitTransactionInDoubt(String id);
+    /** As {@link #abortTransaction}, to commit one that is in doubt and is known to have committed. */
+    void commitTransactionInDoubt(String id);
 }

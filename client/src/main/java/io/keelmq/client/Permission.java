@@ -25,9 +25,9 @@ public record Permission(Action action, Resource resource, String prefix) {
     public enum Resource {
         TOPIC,
         GROUP,
-CLUSTER,
-/** Of Kafka's producers. The SDK's transactions need only the permissions for what they send and consume. */
-TRANSACTIONAL_ID
+        CLUSTER,
+        /** Of Kafka's producers. The SDK's transactions need only the permissions for what they send and consume. */
+        TRANSACTIONAL_ID
     }
 
     public Permission {
@@ -55,11 +55,11 @@ TRANSACTIONAL_ID
     }
 
     /** The action is {@code PRODUCE} or {@code DESCRIBE}. */
-public static Permission transactionalIds(Action action, String prefix) {
-    return new Permission(action, Resource.TRANSACTIONAL_ID, prefix);
-}
+    public static Permission transactionalIds(Action action, String prefix) {
+        return new Permission(action, Resource.TRANSACTIONAL_ID, prefix);
+    }
 
-/** Everything, users and elections included. */
+    /** Everything, users and elections included. */
     public static Permission cluster() {
         return new Permission(Action.ADMINISTER, Resource.CLUSTER, "");
     }

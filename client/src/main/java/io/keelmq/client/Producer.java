@@ -23,21 +23,21 @@ public interface Producer extends AutoCloseable {
     CompletableFuture<Receipt> send(Message message);
 
     /** Begins a transaction that times out after a minute. Any number of threads may each have one. */
-Transaction beginTransaction();
+    Transaction beginTransaction();
 
-/** Begins a transaction that aborts unless it commits within this time, which is at most 15 minutes. */
-Transaction beginTransaction(Duration timeout);
+    /** Begins a transaction that aborts unless it commits within this time, which is at most 15 minutes. */
+    Transaction beginTransaction(Duration timeout);
 
-/**
- * Settles a transaction whose commit threw {@link TransactionUnknownException}: if it has not committed, it now never will.
- * The cluster remembers for a week.
- *
- * @throws UnavailableException if its shard still cannot be reached
- */
-TransactionOutcome outcomeOf(String transactionId);
+    /**
+     * Settles a transaction whose commit threw {@link TransactionUnknownException}: if it has not committed, it now never will.
+     * The cluster remembers for a week.
+     *
+     * @throws UnavailableException if its shard still cannot be reached
+     */
+    TransactionOutcome outcomeOf(String transactionId);
 
-/**
-* Waits until every earlier send has succeeded or failed.
+    /**
+     * Waits until every earlier send has succeeded or failed.
      *
      * @throws KeelException once, if a send has failed and no caller has seen that: by waiting for its future, or by
      *     giving it a callback that takes failures, such as {@code whenComplete}

@@ -109,7 +109,8 @@ public final class Broker implements AutoCloseable {
         ExecutorService decompression = KafkaProtocol.newDecompressionPool();
         started.push(decompression::shutdown);
         started.push(clients::disconnect);
-        ShardMember joining = new ShardMember(registration, store, core, access, replicationPort, metrics(), this::onRefused);
+        ShardMember joining =
+                new ShardMember(registration, store, core, access, replicationPort, metrics(), this::onRefused);
         member = joining;
         started.push(joining::detach);
         logThreadUsesStore = true;
@@ -125,11 +126,24 @@ public final class Broker implements AutoCloseable {
         core.retention.start(joining::listGroups);
         core.archiver.start();
         core.keys.start();
-        RequestDispatcher requests =
-                new RequestDispatcher(registration.name(), core, joining.transactions(), joining.nameservers().directory(), access, meters::figures, metrics());
+        RequestDispatcher requests = new RequestDispatcher(
+                registration.name(),
+                core,
+                joining.transactions(),
+                joining.nameservers().directory(),
+                access,
+                meters::figures,
+                metrics());
         KafkaProtocol kafka = new KafkaProtocol(
                 place.kafka(),
-                new Cluster(place.shard(), registration.name(), core, access, joining.nameservers(), joining.peers(), joining.transactions()),
+                new Cluster(
+                        place.shard(),
+                        registration.name(),
+                        core,
+                        access,
+                        joining.nameservers(),
+                        joining.peers(),
+                        joining.transactions()),
                 authenticator,
                 decompression,
                 metrics());

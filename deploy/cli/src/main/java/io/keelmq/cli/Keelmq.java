@@ -1,6 +1,5 @@
 package io.keelmq.cli;
 
-import io.keelmq.cli.admin.TransactionCommand;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.qos.logback.classic.Level;
@@ -10,6 +9,7 @@ import io.keelmq.cli.admin.DeadLetterCommand;
 import io.keelmq.cli.admin.GroupCommand;
 import io.keelmq.cli.admin.ShardCommand;
 import io.keelmq.cli.admin.TopicCommand;
+import io.keelmq.cli.admin.TransactionCommand;
 import io.keelmq.cli.admin.UserCommand;
 import io.keelmq.cli.bench.BenchCommand;
 import io.keelmq.cli.demo.DemoCommand;
@@ -63,7 +63,7 @@ public final class Keelmq {
         COMMANDS.put("message", MessageCommand::new);
         COMMANDS.put("group", GroupCommand::new);
         COMMANDS.put("dlq", DeadLetterCommand::new);
-COMMANDS.put("transaction", TransactionCommand::new);
+        COMMANDS.put("transaction", TransactionCommand::new);
         COMMANDS.put("cluster", ClusterCommand::new);
         COMMANDS.put("shard", ShardCommand::new);
         COMMANDS.put("top", TopCommand::new);

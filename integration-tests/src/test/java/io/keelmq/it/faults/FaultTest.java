@@ -53,6 +53,20 @@ class FaultTest {
         }
     }
 
+    @Test
+    @Tag("slow")
+    void transfersAreAllOrNothingAndTheirTotalHolds() throws Exception {
+        int faults = Integer.getInteger("faults", 4);
+        try (ProcessCluster cluster = start(ProcessCluster.builder().shards(2).kafka());
+                Transfers transfers = new Transfers(cluster, seed)) {
+            inflict(faults, cluster, transfers);
+            assertThat(transfers.finish().stream().limit(MOST_REPORTED))
+                    .as("seed %d", seed)
+                    .isEmpty();
+            System.out.println(faults + " faults; " + transfers.progress());
+        }
+    }
+
     private ProcessCluster start(ProcessCluster.Builder builder) {
         ProcessCluster cluster = builder.zookeepers(Integer.getInteger("faults.zookeepers", 1))
                 .nameservers(2)

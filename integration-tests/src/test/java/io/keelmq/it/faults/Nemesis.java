@@ -1,5 +1,6 @@
 package io.keelmq.it.faults;
 
+import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.KeelException;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
@@ -24,7 +25,7 @@ import java.util.function.BooleanSupplier;
  * ZooKeeper, so their faults overlap. Each draws from a shuffled deck of every role with every harm.
  */
 public final class Nemesis {
-    private static final String SHARD = "s1";
+
     /** A long fault outlasts the timeouts, so that the cluster acts on it; a brief one ends while it is deciding. */
     private static final int LONG_MILLIS = 4_000;
 
@@ -64,6 +65,7 @@ public final class Nemesis {
     private final ProcessCluster cluster;
     private final Clients clients;
     private final Set<Node> spared;
+    private final List<String> shards;
     private final long seed;
     private final RotAndRestores disks;
     private final AtomicInteger inflicted = new AtomicInteger();
@@ -74,6 +76,9 @@ public final class Nemesis {
         this.clients = clients;
         this.spared = spared;
         this.seed = seed;
+        this.shards = cluster.client().admin().clusterStatus().shards().stream()
+                .map(ClusterStatus.Shard::name)
+                .toList();
         this.disks = new RotAndRestores(cluster);
     }
 
@@ -137,14 +142,15 @@ public final class Nemesis {
         return switch (harm) {
             case HAND_OVER -> role == Role.MASTER;
             // A run that spares processes watches their resources, and applies retention.
-            case FLIP_BIT -> spared.isEmpty() && (role == Role.MASTER || role == Role.SLAVE);
+            case FLIP_BIT -> spared.isEmpty() && shards.size() == 1 && (role == Role.MASTER || role == Role.SLAVE);
             case RESTORE -> spared.isEmpty() && role != Role.NAMESERVER;
             default -> true;
         };
     }
 
     private void inflict(Fault fault, Random random) throws InterruptedException, IOException {
-        Node node = victim(fault.role(), random);
+        String shard = shards.get(shards.size() == 1 ? 0 : random.nextInt(shards.size()));
+        Node node = victim(fault.role(), shard, random);
         Duration length = Duration.ofMillis(fault.lasting() ? LONG_MILLIS : random.nextInt(LONG_MILLIS / 2));
         boolean fatal = fault.harm() == Harm.KILL || fault.harm() == Harm.TERMINATE;
         Harm harm = fatal && spared.contains(node) ? Harm.FREEZE : fault.harm();
@@ -174,7 +180,7 @@ public final class Nemesis {
                 cluster.network().heal(node);
             }
             case DISCONNECT -> cluster.network().disconnect(node);
-            case HAND_OVER -> handOver();
+            case HAND_OVER -> handOver(shard);
             case FLIP_BIT -> disks.flipBit(node, random);
             case RESTORE -> {
                 if (fault.role() == Role.ZOOKEEPER) {
@@ -202,19 +208,19 @@ public final class Nemesis {
         }
     }
 
-    private Node victim(Role role, Random random) {
+    private Node victim(Role role, String shard, Random random) {
         return switch (role) {
-            case MASTER -> cluster.master(SHARD);
-            case SLAVE -> anyOf(cluster.slaves(SHARD), random);
+            case MASTER -> cluster.master(shard);
+            case SLAVE -> anyOf(cluster.slaves(shard), random);
             case NAMESERVER -> cluster.activeNameserver();
             case ZOOKEEPER -> anyOf(cluster.zookeepers(), random);
         };
     }
 
-    private void handOver() {
+    private void handOver(String shard) {
         cluster.awaitInSync();
         try {
-            cluster.client().admin().handOver(SHARD, null);
+            cluster.client().admin().handOver(shard, null);
         } catch (KeelException e) {
             System.err.println("The handover met another fault: " + e.getMessage());
         }

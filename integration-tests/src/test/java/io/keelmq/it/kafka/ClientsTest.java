@@ -20,14 +20,19 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.serialization.StringSerializer;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What each of Kafka's clients and the SDK read of each other's messages. */
 @Tag("slow")
@@ -41,6 +46,9 @@ class ClientsTest {
 
     /** What compaction has left of {@link #TABLE}. */
     private static List<Item> newest;
+
+    /** Both have aborted transactions between committed ones. The first has left the log. */
+    private static final List<String> LEDGERS = List.of("archived-ledger", "ledger");
 
     @BeforeAll
     static void compactATable() {
@@ -58,7 +66,9 @@ class ClientsTest {
                     .forEach(item -> table.put(item.key(), item));
         }
         newest = List.copyOf(table.values());
+        transact(LEDGERS.getFirst());
         CLUSTER.discardSegments();
+        transact(LEDGERS.getLast());
     }
 
     @ParameterizedTest
@@ -107,6 +117,54 @@ class ClientsTest {
         String group = "table-" + client;
         assertSameQueues(client.consume(CLUSTER.addresses(), TABLE, group, newest.size()), newest);
         awaitCommittedToTheEnd(group, TABLE);
+    }
+
+    /** The others do not ask for {@code read_committed} by default, or cannot. */
+    @ParameterizedTest
+    @EnumSource(names = {"LIBRDKAFKA_2_0", "LIBRDKAFKA_2_14", "KAFKAJS"})
+    void itReadsOnlyWhatIsCommittedInTheLogAndInTheArchive(StockClient client) {
+        for (String topic : LEDGERS) {
+            assertThat(client.consume(CLUSTER.addresses(), topic, topic + "-" + client, 3))
+                    .extracting(Item::value)
+                    .containsExactly("0", "2", "4");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"kcat", "kcat-2.14"})
+    void librdkafkaCommitsATransaction(String kcat) {
+        CLUSTER.admin().createTopic(kcat, QUEUES);
+        List<String> lines =
+                IntStream.range(0, 20).mapToObj(i -> "k" + i + ":" + i).toList();
+        try (Child producer = new Child(
+                kcat,
+                List.of(kcat, "-P", "-b", CLUSTER.addresses(), "-t", kcat, "-K:", "-X", "transactional.id=" + kcat))) {
+            producer.input(lines).finish();
+        }
+        patiently()
+                .untilAsserted(() -> assertThat(CLUSTER.read(kcat))
+                        .map(item -> item.key() + ":" + item.value())
+                        .containsExactlyInAnyOrderElementsOf(lines));
+    }
+
+    private static void transact(String topic) {
+        CLUSTER.admin().createTopic(topic, 1);
+        try (var producer = new KafkaProducer<>(
+                Map.<String, Object>of("bootstrap.servers", CLUSTER.addresses(), "transactional.id", topic),
+                new StringSerializer(),
+                new StringSerializer())) {
+            producer.initTransactions();
+            for (int i = 0; i < 5; i++) {
+                producer.beginTransaction();
+                var _ = producer.send(new ProducerRecord<>(topic, "key", Integer.toString(i)));
+                producer.flush();
+                if (i % 2 == 0) {
+                    producer.commitTransaction();
+                } else {
+                    producer.abortTransaction();
+                }
+            }
+        }
     }
 
     /** Repetitive, since some clients compress only what becomes smaller. */

@@ -66,7 +66,7 @@ class FrameworksTest {
         CLUSTER.admin().createTopic("lines", 2);
         CLUSTER.admin().createTopic("counts", 2);
         send("lines", "keel mast keel", "sail keel mast", "rudder");
-        count("first", Map.of("keel", "3", "mast", "2", "sail", "1", "rudder", "1"));
+        count("first", "exactly_once_v2", Map.of("keel", "3", "mast", "2", "sail", "1", "rudder", "1"));
         assertThat(CLUSTER.admin()
                         .describeTopic("count-totals-changelog")
                         .retention()
@@ -76,7 +76,9 @@ class FrameworksTest {
         CLUSTER.discardSegments();
 
         send("lines", "keel sail", "mast anchor");
-        count("second", Map.of("keel", "4", "mast", "3", "sail", "2", "rudder", "1", "anchor", "1"));
+        count("second", "exactly_once_v2", Map.of("keel", "4", "mast", "3", "sail", "2", "rudder", "1", "anchor", "1"));
+        send("lines", "anchor keel");
+        count("third", "at_least_once", Map.of("keel", "5", "mast", "3", "sail", "2", "rudder", "1", "anchor", "2"));
     }
 
     @Test
@@ -154,9 +156,9 @@ class FrameworksTest {
     }
 
     /** Runs the application with an empty state directory, until it has arrived at these counts. */
-    private void count(String run, Map<String, String> expected) {
+    private void count(String run, String guarantee, Map<String, String> expected) {
         try (Child streams = Programs.start(
-                "WordCount.java", CLUSTER.addresses(), directory.resolve(run).toString())) {
+                "WordCount.java", CLUSTER.addresses(), directory.resolve(run).toString(), guarantee)) {
             streams.awaitThat("the words are counted").untilAsserted(() -> {
                 Map<String, String> counts = new HashMap<>();
                 CLUSTER.read("counts").forEach(item -> counts.put(item.key(), item.value()));

@@ -1,43 +1,43 @@
 package io.keelmq.it.produce;
 
-import io.keelmq.client.KeelClient;
-import io.keelmq.client.PollingConsumer;
-import org.junit.jupiter.api.BeforeEach;
-import io.keelmq.it.cluster.SharedCluster;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
-import io.keelmq.client.InvalidRequestException;
-import org.awaitility.core.ConditionFactory;
-import io.keelmq.client.MessageSource;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import io.keelmq.client.ReceivedMessage;
-import io.keelmq.client.TransactionAbortedException;
-import io.keelmq.client.MessageTooLargeException;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.function.Predicate;
-import io.keelmq.client.QueueOffsets;
-import io.keelmq.it.cluster.ProcessCluster;
-import java.time.Duration;
-import io.keelmq.client.ClosedException;
-import io.keelmq.client.TopicQueue;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.keelmq.client.Admin;
-import io.keelmq.client.Consumer;
-import io.keelmq.client.Producer;
-import io.keelmq.client.Reader;
-import io.keelmq.client.Start;
-import io.keelmq.client.Transaction;
-import io.keelmq.client.Message;
+import io.keelmq.client.ClosedException;
 import io.keelmq.client.Compression;
+import io.keelmq.client.Consumer;
+import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.Message;
+import io.keelmq.client.MessageSource;
+import io.keelmq.client.MessageTooLargeException;
+import io.keelmq.client.PollingConsumer;
+import io.keelmq.client.Producer;
+import io.keelmq.client.QueueOffsets;
+import io.keelmq.client.Reader;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.Start;
+import io.keelmq.client.TopicQueue;
+import io.keelmq.client.Transaction;
+import io.keelmq.client.TransactionAbortedException;
+import io.keelmq.it.cluster.ProcessCluster;
+import io.keelmq.it.cluster.SharedCluster;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.awaitility.core.ConditionFactory;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The SDK's transactions. Queue 0 of each topic is on one shard, and queue 1 on the other. */
@@ -52,7 +52,8 @@ class TransactionTest {
     private final String in = "in-" + NAMES.incrementAndGet();
     private final String out = "out-" + NAMES.get();
     private final String group = "group-" + NAMES.get();
-    private final Producer producer = keel.producer().compression(Compression.LZ4).build();
+    private final Producer producer =
+            keel.producer().compression(Compression.LZ4).build();
 
     @BeforeEach
     void createTopics() {
@@ -90,11 +91,15 @@ class TransactionTest {
         transaction.send(Message.to(out).queue(0).body("stored first").build());
         transaction.send(Message.to(out).queue(1).body(new byte[5 << 20]).build());
 
-        assertThatThrownBy(transaction::commit).isInstanceOf(TransactionAbortedException.class).hasMessageContaining("too large");
+        assertThatThrownBy(transaction::commit)
+                .isInstanceOf(TransactionAbortedException.class)
+                .hasMessageContaining("too large");
 
         producer.send(Message.to(out).queue(0).body("later").build()).join();
         patiently().untilAsserted(() -> assertThat(stored()).containsExactly("later"));
-        assertThat(admin.offsets(out).getFirst().end()).as("the aborted message, its marker and the later one").isEqualTo(3);
+        assertThat(admin.offsets(out).getFirst().end())
+                .as("the aborted message, its marker and the later one")
+                .isEqualTo(3);
         assertThat(admin.getMessage(out, 0, 0)).isEmpty();
     }
 
@@ -102,15 +107,18 @@ class TransactionTest {
     void oneThatIsTooLargeOrTooLateStoresNothing() {
         Transaction large = producer.beginTransaction();
         Message megabyte = Message.to(out).queue(0).body(new byte[1 << 20]).build();
-        assertThatThrownBy(() -> IntStream.range(0, 9).forEach(_ -> large.send(megabyte))).isInstanceOf(MessageTooLargeException.class).hasMessageContaining("8 MiB");
+        assertThatThrownBy(() -> IntStream.range(0, 9).forEach(_ -> large.send(megabyte)))
+                .isInstanceOf(MessageTooLargeException.class)
+                .hasMessageContaining("8 MiB");
         assertThatThrownBy(large::commit).isInstanceOf(TransactionAbortedException.class);
 
-        
         Transaction late = producer.beginTransaction(Duration.ofMillis(1));
         toBothShards(late, "late");
         long sentNanos = System.nanoTime();
-        patiently().until(() -> System.nanoTime() - sentNanos > 2_000_000 );
-        assertThatThrownBy(late::commit).isInstanceOf(TransactionAbortedException.class).hasMessageContaining("within 1 ms");
+        patiently().until(() -> System.nanoTime() - sentNanos > 2_000_000);
+        assertThatThrownBy(late::commit)
+                .isInstanceOf(TransactionAbortedException.class)
+                .hasMessageContaining("within 1 ms");
 
         assertThatThrownBy(() -> producer.beginTransaction(Duration.ofHours(1))).hasMessageContaining("15 minutes");
         assertThatThrownBy(() -> producer.outcomeOf("nonsense")).isInstanceOf(InvalidRequestException.class);
@@ -122,12 +130,20 @@ class TransactionTest {
     void aHandlerIsCalledAgainUntilItsTransactionCommitsAndNeverAfter(boolean acrossShards) {
         send("forgets", "throws", "plain");
         List<String> calls = new CopyOnWriteArrayList<>();
-        int nearQueue = admin.offsets(out).stream().filter(queue -> queue.shard().equals(admin.offsets(in).getFirst().shard())).findFirst().orElseThrow().queue();
+        int nearQueue = admin.offsets(out).stream()
+                .filter(queue ->
+                        queue.shard().equals(admin.offsets(in).getFirst().shard()))
+                .findFirst()
+                .orElseThrow()
+                .queue();
 
         try (Consumer _ = member().start(message -> {
             calls.add(message.bodyText());
             try (Transaction transaction = producer.beginTransaction()) {
-                transaction.send(Message.to(out).queue(acrossShards ? 1 - nearQueue : nearQueue).body(message.body()).build());
+                transaction.send(Message.to(out)
+                        .queue(acrossShards ? 1 - nearQueue : nearQueue)
+                        .body(message.body())
+                        .build());
                 transaction.consumed(message);
                 if (!message.bodyText().equals("forgets") || message.attempt() > 1) {
                     transaction.commit();
@@ -153,7 +169,9 @@ class TransactionTest {
             try (Transaction aborted = producer.beginTransaction()) {
                 aborted.consumed(first.get(0));
             }
-            assertThatThrownBy(() -> copy(first.get(1))).isInstanceOf(TransactionAbortedException.class).hasMessageContaining("earlier message");
+            assertThatThrownBy(() -> copy(first.get(1)))
+                    .isInstanceOf(TransactionAbortedException.class)
+                    .hasMessageContaining("earlier message");
             consumer.commit();
             assertThat(groupOffset()).isZero();
 
@@ -172,13 +190,17 @@ class TransactionTest {
             copy(poll(consumer, 2).getFirst());
             consumer.seek(new TopicQueue(in, 0), 0);
             ReceivedMessage again = poll(consumer, 2).getFirst();
-            assertThatThrownBy(() -> copy(again)).isInstanceOf(TransactionAbortedException.class).hasMessageContaining("already consumed");
+            assertThatThrownBy(() -> copy(again))
+                    .isInstanceOf(TransactionAbortedException.class)
+                    .hasMessageContaining("already consumed");
             zombies = poll(consumer, 1).getFirst();
             assertThat(zombies.bodyText()).isEqualTo("b");
         }
         try (PollingConsumer successor = member().startPolling()) {
             ReceivedMessage own = poll(successor, 1).getFirst();
-            assertThatThrownBy(() -> copy(zombies)).isInstanceOf(TransactionAbortedException.class).hasMessageContaining("lost a queue");
+            assertThatThrownBy(() -> copy(zombies))
+                    .isInstanceOf(TransactionAbortedException.class)
+                    .hasMessageContaining("lost a queue");
             copy(own);
         }
 
@@ -188,10 +210,13 @@ class TransactionTest {
     @Test
     void aReadersMessageCannotBeConsumed() {
         send("a");
-        try (Reader reader = keel.reader().subscribe(in).startFrom(Start.earliest()).build();
+        try (Reader reader =
+                        keel.reader().subscribe(in).startFrom(Start.earliest()).build();
                 Transaction transaction = producer.beginTransaction()) {
             ReceivedMessage message = poll(reader, 1).getFirst();
-            assertThatThrownBy(() -> transaction.consumed(message)).isInstanceOf(InvalidRequestException.class).hasMessageContaining("no group");
+            assertThatThrownBy(() -> transaction.consumed(message))
+                    .isInstanceOf(InvalidRequestException.class)
+                    .hasMessageContaining("no group");
         }
     }
 
@@ -204,7 +229,9 @@ class TransactionTest {
     }
 
     private void send(String... bodies) {
-        Stream.of(bodies).forEach(body -> producer.send(Message.to(in).body(body).build()).join());
+        Stream.of(bodies)
+                .forEach(
+                        body -> producer.send(Message.to(in).body(body).build()).join());
     }
 
     private void copy(ReceivedMessage message) {
@@ -216,12 +243,20 @@ class TransactionTest {
     }
 
     private void toBothShards(Transaction transaction, String text) {
-        IntStream.range(0, 2).forEach(queue -> transaction.send(Message.to(out).queue(queue).body(text + queue).build()));
+        IntStream.range(0, 2)
+                .forEach(queue -> transaction.send(
+                        Message.to(out).queue(queue).body(text + queue).build()));
     }
 
     private List<String> stored() {
-        try (Reader reader = keel.reader().subscribe(out).startFrom(Start.earliest()).until(Start.latest()).build()) {
-            return pollUntil(reader, _ -> reader.isAtEnd()).stream().map(ReceivedMessage::bodyText).toList();
+        try (Reader reader = keel.reader()
+                .subscribe(out)
+                .startFrom(Start.earliest())
+                .until(Start.latest())
+                .build()) {
+            return pollUntil(reader, _ -> reader.isAtEnd()).stream()
+                    .map(ReceivedMessage::bodyText)
+                    .toList();
         }
     }
 
@@ -239,6 +274,9 @@ class TransactionTest {
     }
 
     private static ConditionFactory patiently() {
-        return await().atMost(ProcessCluster.PATIENCE).pollInSameThread().pollDelay(Duration.ZERO).pollInterval(Duration.ofMillis(10));
+        return await().atMost(ProcessCluster.PATIENCE)
+                .pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(10));
     }
 }

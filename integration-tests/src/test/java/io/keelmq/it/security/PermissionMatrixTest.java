@@ -15,11 +15,15 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.keelmq.broker.Broker;
 import io.keelmq.client.Admin;
 import io.keelmq.client.KeelClient;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.Message;
 import io.keelmq.client.Permission;
 import io.keelmq.client.PermissionDeniedException;
 import io.keelmq.client.Reader;
 import io.keelmq.client.ReplicaPolicy;
 import io.keelmq.client.Start;
+import io.keelmq.client.Transaction;
+import io.keelmq.client.TransactionAbortedException;
 import io.keelmq.it.cluster.Hellos;
 import io.keelmq.it.protocol.RawClient;
 import io.keelmq.proto.base.ProblemCode;
@@ -135,6 +139,18 @@ class PermissionMatrixTest {
                     Role.READER,
                     Role.CONSUMER);
         }
+        check(
+                "produce in a transaction",
+                () -> {
+                    try (Transaction transaction = keel.producer().build().beginTransaction()) {
+                        transaction.send(Message.to("shop.orders").build());
+                        transaction.commit();
+                    } catch (TransactionAbortedException aborted) {
+                        throw (KeelException) aborted.getCause();
+                    }
+                },
+                Role.PRODUCER,
+                Role.GROUP_ADMIN);
         check("join", () -> join(keel, "billing"), Role.CONSUMER);
         check(
                 "join by a wider prefix",

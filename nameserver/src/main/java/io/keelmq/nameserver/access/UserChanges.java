@@ -90,7 +90,7 @@ final class UserChanges {
             case TOPIC -> action != Action.NO_ACTION && action != Action.UNRECOGNIZED;
             case GROUP -> action == Action.CONSUME || action == Action.ADMINISTER || action == Action.DESCRIBE;
             case TRANSACTIONAL_ID -> action == Action.PRODUCE || action == Action.DESCRIBE;
-case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
+            case CLUSTER -> action == Action.ADMINISTER && rule.getPrefix().isEmpty();
             case NO_RESOURCE, UNRECOGNIZED -> false;
         };
         if (!meaningful) {

@@ -1,8 +1,5 @@
 package io.keelmq.broker.core;
 
-import io.keelmq.broker.core.transaction.TransactionalIds;
-import io.keelmq.broker.core.isolation.OpenTransactions;
-import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.archive.ArchiveCopier;
 import io.keelmq.broker.core.archive.Archiver;
 import io.keelmq.broker.core.archive.BucketPolicy;
@@ -13,6 +10,8 @@ import io.keelmq.broker.core.group.GroupActivity;
 import io.keelmq.broker.core.group.GroupCoordinator;
 import io.keelmq.broker.core.group.GroupOffsets;
 import io.keelmq.broker.core.group.OverdueMessages;
+import io.keelmq.broker.core.isolation.Isolation;
+import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.LogReader;
 import io.keelmq.broker.core.log.LogThread;
@@ -36,6 +35,7 @@ import io.keelmq.broker.core.retention.RecordDeletion;
 import io.keelmq.broker.core.retention.RetentionClock;
 import io.keelmq.broker.core.retention.RetentionService;
 import io.keelmq.broker.core.retention.ShardLimits;
+import io.keelmq.broker.core.transaction.TransactionalIds;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
 import io.keelmq.proto.config.Sizes;
@@ -100,9 +100,20 @@ public final class BrokerCore implements AutoCloseable {
         public final NewerCodecs codecs = new NewerCodecs();
         public final ClassicGroups classicGroups = new ClassicGroups();
         public final OpenTransactions transactions = new OpenTransactions();
-public final TransactionalIds transactionalIds = new TransactionalIds();
-public final StateMachines all = new StateMachines(
-                producers, groups, fences, plainHeaders, names, clock, activity, sequences, codecs, transactions, transactionalIds, classicGroups);
+        public final TransactionalIds transactionalIds = new TransactionalIds();
+        public final StateMachines all = new StateMachines(
+                producers,
+                groups,
+                fences,
+                plainHeaders,
+                names,
+                clock,
+                activity,
+                sequences,
+                codecs,
+                transactions,
+                transactionalIds,
+                classicGroups);
     }
 
     public final Catalog catalog = new Catalog();
@@ -142,15 +153,16 @@ public final StateMachines all = new StateMachines(
         replica = new ReplicaState(store);
         pool = new ColdPool("keelmq-cold", settings.get(COLD_THREADS));
         Isolation isolation = new Isolation(store, machines.transactions);
-ColdSource cold = new ColdSource(
-store, isolation,
+        ColdSource cold = new ColdSource(
+                store,
+                isolation,
                 replica,
                 pool,
                 bucketPool,
                 settings.get(MASTER_COLD_RATE),
                 settings.get(SLAVE_COLD_RATE),
                 metrics);
-        
+
         keys = new KeyLookup(opened, catalog, replica, pool, metrics);
         lookup = new OffsetLookup(store, isolation, replica, pool);
         fetch = new FetchService(
@@ -161,14 +173,24 @@ store, isolation,
         fences = new FenceService(opened, writer, machines.fences, machines.plainHeaders, catalog, lookup);
         produce = new ProduceService(
                 opened, writer, reader, machines.producers, fences, catalog, maxMessageBytes, metrics);
-        queueSends = new QueueSendService(opened, writer, replica, machines.sequences, machines.transactions, fences, catalog, produce);
+        queueSends = new QueueSendService(
+                opened, writer, replica, machines.sequences, machines.transactions, fences, catalog, produce);
         deletion = new RecordDeletion(opened, writer);
         groups = new GroupCoordinator(
-                opened, writer, machines.groups, machines.activity, new OverdueMessages(), machines.transactions, catalog, replica, lookup);
+                opened,
+                writer,
+                machines.groups,
+                machines.activity,
+                new OverdueMessages(),
+                machines.transactions,
+                catalog,
+                replica,
+                lookup);
         retention =
                 new RetentionService(ShardLimits.of(settings), opened, groups, machines.clock, produce.space, nanoTime);
         ArchiveCopier copier = new ArchiveCopier(opened, logThread, replica, settings.get(SCRUB_RATE));
-        archiver = new Archiver(opened, catalog, writer, replica, retention, machines.transactions, copier, BucketPolicy.of(settings));
+        archiver = new Archiver(
+                opened, catalog, writer, replica, retention, machines.transactions, copier, BucketPolicy.of(settings));
     }
 
     /** After the connections have closed, and before the store does. */

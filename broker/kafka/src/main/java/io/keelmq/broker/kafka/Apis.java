@@ -1,7 +1,5 @@
 package io.keelmq.broker.kafka;
 
-import org.apache.kafka.common.message.EndTxnRequestData;
-import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.kafka.admin.AclApi;
 import io.keelmq.broker.kafka.admin.ConfigApi;
@@ -14,6 +12,7 @@ import io.keelmq.broker.kafka.data.FetchApi;
 import io.keelmq.broker.kafka.data.OffsetApi;
 import io.keelmq.broker.kafka.data.ProduceApi;
 import io.keelmq.broker.kafka.data.ProducerApi;
+import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.kafka.group.CommitApi;
 import io.keelmq.broker.kafka.group.GroupApi;
 import io.keelmq.broker.kafka.group.MemberApi;
@@ -26,6 +25,8 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
+import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.CreateAclsRequestData;
@@ -42,6 +43,7 @@ import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeTransactionsRequestData;
+import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.HeartbeatRequestData;
@@ -52,9 +54,6 @@ import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListTransactionsRequestData;
-import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
-import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
-import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -62,6 +61,7 @@ import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.Errors;
@@ -77,7 +77,7 @@ final class Apis {
             AclApi acls,
             OffsetApi offsets,
             ProducerApi producers,
-TransactionApi transactions,
+            TransactionApi transactions,
             MemberApi members,
             CommitApi commits,
             GroupApi groups,
@@ -107,10 +107,10 @@ TransactionApi transactions,
             Map.entry(ApiKeys.INIT_PRODUCER_ID, 4),
             Map.entry(ApiKeys.OFFSET_FOR_LEADER_EPOCH, 4),
             Map.entry(ApiKeys.ADD_PARTITIONS_TO_TXN, 3),
-Map.entry(ApiKeys.ADD_OFFSETS_TO_TXN, 3),
-Map.entry(ApiKeys.END_TXN, 3),
-Map.entry(ApiKeys.TXN_OFFSET_COMMIT, 3),
-Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
+            Map.entry(ApiKeys.ADD_OFFSETS_TO_TXN, 3),
+            Map.entry(ApiKeys.END_TXN, 3),
+            Map.entry(ApiKeys.TXN_OFFSET_COMMIT, 3),
+            Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
             Map.entry(ApiKeys.CREATE_ACLS, 3),
             Map.entry(ApiKeys.DELETE_ACLS, 3),
             Map.entry(ApiKeys.DESCRIBE_CONFIGS, 4),
@@ -160,7 +160,8 @@ Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
             case OffsetForLeaderEpochRequestData it -> shared.offsets.epochEnds(call, it);
             case DeleteRecordsRequestData it -> shared.offsets.deleteRecords(call, it);
             case DescribeLogDirsRequestData it -> shared.offsets.sizes(call, it);
-            case InitProducerIdRequestData it -> it.transactionalId() == null ? shared.producers.init() : shared.transactions.init(call, it);
+            case InitProducerIdRequestData it ->
+                it.transactionalId() == null ? shared.producers.init() : shared.transactions.init(call, it);
             case DescribeProducersRequestData it -> shared.producers.describe(call, it);
 
             case MetadataRequestData it -> shared.metadata.metadata(call, it);
@@ -186,11 +187,11 @@ Map.entry(ApiKeys.DESCRIBE_ACLS, 3),
             case ListGroupsRequestData it -> shared.groups.list(call, it);
             case DeleteGroupsRequestData it -> shared.groups.delete(call, it);
             case AddPartitionsToTxnRequestData it -> shared.transactions.addPartitions(call, it);
-case AddOffsetsToTxnRequestData it -> shared.transactions.addOffsets(call, it);
-case TxnOffsetCommitRequestData it -> shared.commits.commitInTransaction(call, it);
-case EndTxnRequestData it -> shared.transactions.end(call, it);
-case DescribeTransactionsRequestData it -> shared.transactions.describe(call, it);
-case ListTransactionsRequestData it -> shared.transactions.list(call, it);
+            case AddOffsetsToTxnRequestData it -> shared.transactions.addOffsets(call, it);
+            case TxnOffsetCommitRequestData it -> shared.commits.commitInTransaction(call, it);
+            case EndTxnRequestData it -> shared.transactions.end(call, it);
+            case DescribeTransactionsRequestData it -> shared.transactions.describe(call, it);
+            case ListTransactionsRequestData it -> shared.transactions.list(call, it);
             default -> throw Errors.UNSUPPORTED_VERSION.exception();
         };
     }

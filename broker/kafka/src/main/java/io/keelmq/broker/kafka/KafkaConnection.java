@@ -84,7 +84,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     private final Outbound out;
     private final Deque<Frame> waiting = new ArrayDeque<>();
     private final Queue<Exchange> begun = new ArrayDeque<>();
-    
+
     private @Nullable Login login;
     private AccessList.@Nullable Account account;
     private @Nullable Authorizer authorizer;

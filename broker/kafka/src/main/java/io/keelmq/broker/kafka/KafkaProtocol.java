@@ -1,6 +1,5 @@
 package io.keelmq.broker.kafka;
 
-import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.core.produce.QueueSequences;
 import io.keelmq.broker.directory.GroupListener;
 import io.keelmq.broker.kafka.admin.AclApi;
@@ -12,6 +11,7 @@ import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.data.OffsetApi;
 import io.keelmq.broker.kafka.data.ProducerApi;
+import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.kafka.group.CommitApi;
 import io.keelmq.broker.kafka.group.Coordinator;
 import io.keelmq.broker.kafka.group.GroupApi;
@@ -56,7 +56,7 @@ public final class KafkaProtocol {
                 new AclApi(cluster, authenticator.isOn()),
                 new OffsetApi(cluster),
                 new ProducerApi(cluster),
-new TransactionApi(cluster),
+                new TransactionApi(cluster),
                 new MemberApi(coordinator),
                 new CommitApi(cluster, coordinator),
                 new GroupApi(cluster, coordinator),

@@ -1,13 +1,12 @@
 package io.keelmq.broker.cluster;
 
-import io.micrometer.core.instrument.MeterRegistry;
-import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.CommitKind;
 import io.keelmq.broker.core.group.GroupOffsets;
 import io.keelmq.broker.core.group.OffsetCommit;
 import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.directory.Directory;
 import io.keelmq.broker.directory.Peers;
 import io.keelmq.proto.base.Problem;
@@ -20,6 +19,7 @@ import io.keelmq.proto.shard.BrokerView;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.replication.PeerConnection;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HashMap;
@@ -50,7 +50,7 @@ final class PeerCalls implements Peers, PeerConnection.Listener {
 
     final TransactionService transactions;
 
-private final String shard;
+    private final String shard;
     private final BrokerCore core;
     private final Directory directory;
     private final PeerConnection.Dialer dialer;
@@ -62,7 +62,13 @@ private final String shard;
         this.core = core;
         this.directory = directory;
         this.dialer = dialer;
-transactions = new TransactionService(core.logThread, core.groups, core.machines.classicGroups, core.machines.transactionalIds, new TransactionCalls(shard, this), metrics);
+        transactions = new TransactionService(
+                core.logThread,
+                core.groups,
+                core.machines.classicGroups,
+                core.machines.transactionalIds,
+                new TransactionCalls(shard, this),
+                metrics);
     }
 
     @Override
@@ -155,7 +161,7 @@ transactions = new TransactionService(core.logThread, core.groups, core.machines
             case WRITE -> write(call.getGroupId(), call.getWrite());
             case FORGET -> core.groups.forget(call.getGroupId()).thenApply(_ -> PeerAnswer.newBuilder());
             case TRANSACTION -> TransactionCalls.carryOut(transactions, call.getTransaction());
-case KIND_NOT_SET ->
+            case KIND_NOT_SET ->
                 CompletableFuture.failedFuture(ProblemException.permanent(
                         ProblemCode.BAD_REQUEST, "this broker does not know that call; upgrade it"));
         };

@@ -1,12 +1,11 @@
 package io.keelmq.broker.cluster;
 
-import io.micrometer.core.instrument.MeterRegistry;
-import io.keelmq.broker.core.transaction.TransactionService;
 import io.grpc.stub.StreamObserver;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.metadata.GroupListing;
 import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.directory.Directory;
 import io.keelmq.broker.directory.GroupListener;
 import io.keelmq.broker.directory.Nameservers;
@@ -31,6 +30,7 @@ import io.keelmq.replication.SlaveRange;
 import io.keelmq.replication.net.ReplicationPort;
 import io.keelmq.store.Store;
 import io.keelmq.store.log.Entry;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.security.SecureRandom;
@@ -78,8 +78,8 @@ public final class ShardMember implements Nameservers.Link {
             BrokerCore core,
             AccessList access,
             ReplicationPort replicationPort,
-MeterRegistry metrics,
-Consumer<Throwable> onRefused)
+            MeterRegistry metrics,
+            Consumer<Throwable> onRefused)
             throws IOException {
         this.registration = registration;
         this.store = store;
@@ -100,10 +100,10 @@ Consumer<Throwable> onRefused)
     }
 
     public TransactionService transactions() {
-    return peers.transactions;
-}
+        return peers.transactions;
+    }
 
-public Peers peers() {
+    public Peers peers() {
         return peers;
     }
 

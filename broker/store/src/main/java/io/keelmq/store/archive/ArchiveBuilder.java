@@ -1,10 +1,10 @@
 package io.keelmq.store.archive;
 
-import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.MalformedBatchException;
 import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.batch.SparseBatches;
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.store.log.Entry;
 import io.keelmq.store.log.EntryScanner;
 import java.io.Closeable;
@@ -42,10 +42,10 @@ public final class ArchiveBuilder implements Closeable {
         /** It must not change during a job. */
         int retentionClass(long queue);
 
-/** For a batch of the log, whose transaction has ended. */
-default boolean isAborted(long queue, long producerId, long offset) {
-    return false;
-}
+        /** For a batch of the log, whose transaction has ended. */
+        default boolean isAborted(long queue, long producerId, long offset) {
+            return false;
+        }
     }
 
     /** The files that hold a stretch of the log, and where that ends. */
@@ -77,7 +77,7 @@ default boolean isAborted(long queue, long producerId, long offset) {
                         continue;
                     }
                     batch = isForReaders(batch) ? batch : TransactionalBatch.emptied(batch);
-if (batch.limit() > run.remaining()) {
+                    if (batch.limit() > run.remaining()) {
                         runs.addAll(spill(run, rows));
                     }
                     rows.add(Row.of(
@@ -125,12 +125,16 @@ if (batch.limit() > run.remaining()) {
     }
 
     /** Markers and aborted messages stay behind, so neither readers of the archive nor compaction need know of transactions. */
-private boolean isForReaders(ByteBuffer batch) {
-    return !TransactionalBatch.isTransactional(batch, 0)
-        || !(TransactionalBatch.isMarker(batch, 0) || contents.isAborted(BatchRecord.queueId(batch, 0), BatchRecord.producerId(batch, 0), BatchRecord.baseOffset(batch, 0)));
-}
+    private boolean isForReaders(ByteBuffer batch) {
+        return !TransactionalBatch.isTransactional(batch, 0)
+                || !(TransactionalBatch.isMarker(batch, 0)
+                        || contents.isAborted(
+                                BatchRecord.queueId(batch, 0),
+                                BatchRecord.producerId(batch, 0),
+                                BatchRecord.baseOffset(batch, 0)));
+    }
 
-private List<ArchiveFile> spill(ByteBuffer run, List<Row> rows) throws IOException {
+    private List<ArchiveFile> spill(ByteBuffer run, List<Row> rows) throws IOException {
         rows.sort(Row.ORDER);
         try (Outputs outputs = new Outputs()) {
             for (Row row : rows) {

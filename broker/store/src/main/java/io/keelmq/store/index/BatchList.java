@@ -86,13 +86,13 @@ public final class BatchList {
     }
 
     /** Keeps the batches that start below an offset. */
-public void cutAtOffset(long offset) {
-    while (size > 0 && baseOffset(size - 1) >= offset) {
-        cutAt(size - 1);
+    public void cutAtOffset(long offset) {
+        while (size > 0 && baseOffset(size - 1) >= offset) {
+            cutAt(size - 1);
+        }
     }
-}
 
-/** Keeps the batches before the one at an index. */
+    /** Keeps the batches before the one at an index. */
     void cutAt(int index) {
         size = index;
         completeTo = index == 0 ? 0 : position(index - 1) + length(index - 1);

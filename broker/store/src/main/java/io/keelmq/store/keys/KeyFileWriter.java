@@ -8,6 +8,7 @@ import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.MalformedBatchException;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.batch.RecordIterator;
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.store.os.NativeCalls;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -64,7 +65,7 @@ final class KeyFileWriter {
             } else if (!BatchRecord.hasValidEnvelope(records, at)) {
                 return false;
             }
-            if (takes(BatchRecord.queueId(records, at)) && !BatchRecord.isControl(records, at)) {
+            if (takes(BatchRecord.queueId(records, at)) && !TransactionalBatch.isMarker(records, at)) {
                 if (!BatchRecord.hasValidBatchCrc(records, at)) {
                     return false;
                 }

@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.Admin;
 import io.keelmq.client.BrokerStats;
 import io.keelmq.client.ClusterStatus;
@@ -17,6 +16,7 @@ import io.keelmq.client.Retention;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
 import io.keelmq.client.TopicQueue;
+import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.UserInfo;
 import io.keelmq.client.internal.cluster.Cluster;
 import java.time.Instant;
@@ -37,7 +37,7 @@ public final class ClusterAdmin implements Admin {
     private final DeadLetters deadLetters;
     private final Skips skips;
     private final Users users;
-private final Transactions transactions;
+    private final Transactions transactions;
 
     public ClusterAdmin(Cluster cluster) {
         topics = new Topics(cluster);
@@ -50,7 +50,7 @@ private final Transactions transactions;
         skips = new Skips(cluster, groups, messages);
         deadLetters = new DeadLetters(cluster, groups, messages, redrives);
         users = new Users(cluster);
-transactions = new Transactions(cluster);
+        transactions = new Transactions(cluster);
     }
 
     @Override
@@ -134,22 +134,22 @@ transactions = new Transactions(cluster);
     }
 
     @Override
-public List<TransactionInfo> listTransactions() {
-    return transactions.list();
-}
+    public List<TransactionInfo> listTransactions() {
+        return transactions.list();
+    }
 
-@Override
-public void abortTransaction(String id) {
-    transactions.resolve(id, false);
-}
+    @Override
+    public void abortTransaction(String id) {
+        transactions.resolve(id, false);
+    }
 
-@Override
-public void commitTransactionInDoubt(String id) {
-    transactions.resolve(id, true);
-}
+    @Override
+    public void commitTransactionInDoubt(String id) {
+        transactions.resolve(id, true);
+    }
 
-@Override
-public List<GroupInfo> listGroups() {
+    @Override
+    public List<GroupInfo> listGroups() {
         return groups.list();
     }
 

@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -10,6 +9,7 @@ import io.keelmq.client.Producer;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.proto.data.OffsetRange;
 import io.keelmq.proto.data.Offsets;

@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.GroupActiveException;
 import io.keelmq.client.GroupInfo;
 import io.keelmq.client.GroupStatus;
@@ -13,6 +12,7 @@ import io.keelmq.client.UnavailableException;
 import io.keelmq.client.UnknownGroupException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.proto.control.ListRequest;

@@ -7,6 +7,7 @@ import io.keelmq.client.TopicQueue;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.proto.base.Placement;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.Partitioner;

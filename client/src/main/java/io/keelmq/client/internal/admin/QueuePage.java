@@ -1,7 +1,7 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.Start;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.proto.base.StartPoint;

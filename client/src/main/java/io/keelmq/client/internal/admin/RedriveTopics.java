@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.DeadLetter;
@@ -14,6 +13,7 @@ import io.keelmq.client.UnknownTopicException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.produce.BatchingProducer;
 import io.keelmq.client.internal.produce.ProducerConfig;
 import io.keelmq.client.internal.read.Copies;

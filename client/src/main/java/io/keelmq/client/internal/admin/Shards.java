@@ -1,12 +1,12 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.PurgeOption;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.proto.control.BrokerRoute;
 import io.keelmq.proto.control.ClientServiceGrpc;
 import io.keelmq.proto.control.ClientServiceGrpc.ClientServiceBlockingStub;

@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.Reader;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
@@ -8,6 +7,7 @@ import io.keelmq.client.TopicQueue;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.ReaderBuilder;
 import io.keelmq.client.internal.read.StartPoints;

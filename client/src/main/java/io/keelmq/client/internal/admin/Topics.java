@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.admin;
 
-import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Retention;
@@ -10,6 +9,7 @@ import io.keelmq.client.UnavailableException;
 import io.keelmq.client.UnknownTopicException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.MasterConnections;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.proto.base.Placement;

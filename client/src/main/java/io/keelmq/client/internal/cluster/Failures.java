@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.cluster;
 
-import java.util.concurrent.CompletableFuture;
 import io.grpc.StatusException;
 import io.grpc.StatusRuntimeException;
 import io.keelmq.client.AuthenticationException;
@@ -21,6 +20,7 @@ import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.tls.TlsException;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 
@@ -81,11 +81,14 @@ public final class Failures {
     }
 
     /** The code with which a request has failed, or {@code UNAVAILABLE} if it has not. */
-public static ProblemCode codeOf(CompletableFuture<?> request) {
-    return request.handle((answer, failure) -> failure == null ? ProblemCode.UNAVAILABLE : problemOf(failure).getCode()).getNow(ProblemCode.UNAVAILABLE);
-}
+    public static ProblemCode codeOf(CompletableFuture<?> request) {
+        return request.handle((answer, failure) -> failure == null
+                        ? ProblemCode.UNAVAILABLE
+                        : problemOf(failure).getCode())
+                .getNow(ProblemCode.UNAVAILABLE);
+    }
 
-public static UnknownTopicException unknownTopic(String topic) {
+    public static UnknownTopicException unknownTopic(String topic) {
         return new UnknownTopicException(
                 "topic " + Names.quote(topic) + " does not exist; create it first, as with 'keelmq topic create'");
     }

@@ -86,7 +86,7 @@ final class GroupOffsets {
                     for (int i = 0; i < page.size(); i++) {
                         OwnedQueue queue = page.get(i);
                         queue.groupId = claim.getGroupId();
-queue.startAt(offsets.getOffsets(i), offsets.getEpoch());
+                        queue.startAt(offsets.getOffsets(i), offsets.getEpoch());
                         queue.markDone(queue.position(), queue.epoch());
                         queue.committed = queue.done();
                         queue.attempts.resume(

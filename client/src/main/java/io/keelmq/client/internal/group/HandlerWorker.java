@@ -1,6 +1,5 @@
 package io.keelmq.client.internal.group;
 
-import io.keelmq.client.internal.read.TransactionalProgress;
 import io.keelmq.client.Gap;
 import io.keelmq.client.GapPolicy;
 import io.keelmq.client.KeelException;
@@ -9,6 +8,7 @@ import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.produce.HandlerSends;
 import io.keelmq.client.internal.read.FetchBuffer;
 import io.keelmq.client.internal.read.MessageIterator;
+import io.keelmq.client.internal.read.TransactionalProgress;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -160,33 +160,44 @@ final class HandlerWorker implements Runnable {
             failure = failure == null && lost != null ? lost.failure() : failure;
         }
         TransactionalProgress transactions = queue.transactions;
-if (transactions == null) {
-    return conclude(queue, messages, failure);
-}
-TransactionalProgress.Standing standing = transactions.reset();
-// What a transaction has committed is done, whatever the call did afterwards.
-List<ReceivedMessage> rest = messages.stream().filter(message -> message.offset() >= standing.committedTo()).toList();
-if (rest.isEmpty()) {
-    if (failure != null) {
-        LOG.warn("The handler of group {} failed on {}, which a transaction has consumed", group.group(), first, failure);
+        if (transactions == null) {
+            return conclude(queue, messages, failure);
+        }
+        TransactionalProgress.Standing standing = transactions.reset();
+        // What a transaction has committed is done, whatever the call did afterwards.
+        List<ReceivedMessage> rest = messages.stream()
+                .filter(message -> message.offset() >= standing.committedTo())
+                .toList();
+        if (rest.isEmpty()) {
+            if (failure != null) {
+                LOG.warn(
+                        "The handler of group {} failed on {}, which a transaction has consumed",
+                        group.group(),
+                        first,
+                        failure);
+            }
+            turn.rewind(Math.max(turn.position(), standing.committedTo()));
+            return conclude(queue, messages, null);
+        }
+        handled += messages.size() - rest.size();
+        return conclude(
+                queue,
+                rest,
+                failure != null || standing.uncommittedFrom() == TransactionalProgress.NONE
+                        ? failure
+                        : new IllegalStateException(
+                                "the handler returned, but the transaction that consumed its message has not committed"));
     }
-    turn.rewind(Math.max(turn.position(), standing.committedTo()));
-    return conclude(queue, messages, null);
-}
-handled += messages.size() - rest.size();
-return conclude(queue, rest, failure != null || standing.uncommittedFrom() == TransactionalProgress.NONE ? failure
-    : new IllegalStateException("the handler returned, but the transaction that consumed its message has not committed"));
-}
 
-/** Whether the queue may go on past the messages of a call that has ended so. */
-private boolean conclude(OwnedQueue queue, List<ReceivedMessage> messages, @Nullable Throwable failure) {
-Attempts attempts = queue.attempts;
-ReceivedMessage first = messages.get(0);
-if (failure == null) {
-handled += messages.size();
-return true;
-}
-consumer.failedCalls.accept(1);
+    /** Whether the queue may go on past the messages of a call that has ended so. */
+    private boolean conclude(OwnedQueue queue, List<ReceivedMessage> messages, @Nullable Throwable failure) {
+        Attempts attempts = queue.attempts;
+        ReceivedMessage first = messages.get(0);
+        if (failure == null) {
+            handled += messages.size();
+            return true;
+        }
+        consumer.failedCalls.accept(1);
         attempts.failed(first.offset(), messages.get(messages.size() - 1).offset() + 1);
         if (messages.size() == 1 && config.givesUp(attempts.failures(), failure) && !queue.isClosed()) {
             return giveUp(queue, first, describe(failure), failure);

@@ -1,12 +1,12 @@
 package io.keelmq.client.internal.group;
 
-import io.keelmq.client.internal.read.TransactionalProgress;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.QueueBuffer;
 import io.keelmq.client.internal.read.RedrivenMessage;
+import io.keelmq.client.internal.read.TransactionalProgress;
 import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.data.Attempt;
 import io.keelmq.proto.group.QueueRange;
@@ -67,15 +67,15 @@ final class OwnedQueue extends QueueBuffer {
     volatile long returnedUpTo;
 
     /** Set by the claim. */
-volatile long groupId;
+    volatile long groupId;
 
-/** Hears of the end of each transaction that has consumed from it. */
-volatile Consumer<OwnedQueue> onTransactionEnd = queue -> {};
+    /** Hears of the end of each transaction that has consumed from it. */
+    volatile Consumer<OwnedQueue> onTransactionEnd = queue -> {};
 
-/** Null until a transaction consumes from it. */
-volatile @Nullable TransactionalProgress transactions;
+    /** Null until a transaction consumes from it. */
+    volatile @Nullable TransactionalProgress transactions;
 
-OwnedQueue(TopicRoute topic, int number, QueueRange range) {
+    OwnedQueue(TopicRoute topic, int number, QueueRange range) {
         super(topic, number, RedriveTopic.parse(topic.name()) != null);
         token = range.getToken();
         start = range.getStart();
@@ -88,16 +88,16 @@ OwnedQueue(TopicRoute topic, int number, QueueRange range) {
     }
 
     @Override
-protected synchronized TransactionalProgress transactions() {
-    TransactionalProgress progress = transactions;
-    if (progress == null) {
-        progress = new TransactionalProgress(id(), shard(), groupId, token, () -> onTransactionEnd.accept(this));
-        transactions = progress;
+    protected synchronized TransactionalProgress transactions() {
+        TransactionalProgress progress = transactions;
+        if (progress == null) {
+            progress = new TransactionalProgress(id(), shard(), groupId, token, () -> onTransactionEnd.accept(this));
+            transactions = progress;
+        }
+        return progress;
     }
-    return progress;
-}
 
-void markDone(long offset, int epoch) {
+    void markDone(long offset, int epoch) {
         done.setRelease(offset);
         if (doneEpoch != epoch) {
             doneEpoch = epoch;

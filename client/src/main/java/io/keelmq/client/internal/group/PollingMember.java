@@ -1,7 +1,5 @@
 package io.keelmq.client.internal.group;
 
-import io.keelmq.client.internal.read.TransactionalProgress;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.KeelException;
@@ -14,6 +12,7 @@ import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.client.internal.read.MessageIterator;
 import io.keelmq.client.internal.read.PollingSource;
 import io.keelmq.client.internal.read.QueueBuffer;
+import io.keelmq.client.internal.read.TransactionalProgress;
 import io.keelmq.proto.data.Request;
 import java.util.Collection;
 import java.util.Collections;
@@ -21,6 +20,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -50,9 +50,9 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     /** Queues whose position has moved since they were committed. */
     private final Set<OwnedQueue> uncommitted = ConcurrentHashMap.newKeySet();
     /** Queues from which a transaction has consumed, and has ended since they were last looked at. */
-private final Set<OwnedQueue> transacted = ConcurrentHashMap.newKeySet();
+    private final Set<OwnedQueue> transacted = ConcurrentHashMap.newKeySet();
 
-/** Keeps the listener to one thread at a time, when another closes. */
+    /** Keeps the listener to one thread at a time, when another closes. */
     private final ReentrantLock noticeLock = new ReentrantLock();
 
     /** The queues of redriven letters, which the caller sees only as their origins. */
@@ -72,10 +72,12 @@ private final Set<OwnedQueue> transacted = ConcurrentHashMap.newKeySet();
     public void commit() {
         List<OwnedQueue> queues = List.copyOf(uncommitted);
         for (OwnedQueue queue : queues) {
-    TransactionalProgress transactions = queue.transactions;
-    long limit = transactions == null ? TransactionalProgress.NONE : transactions.standing().uncommittedFrom();
-    queue.markDone(Math.min(queue.position(), limit), queue.epoch());
-}
+            TransactionalProgress transactions = queue.transactions;
+            long limit = transactions == null
+                    ? TransactionalProgress.NONE
+                    : transactions.standing().uncommittedFrom();
+            queue.markDone(Math.min(queue.position(), limit), queue.epoch());
+        }
         commitDone(queues);
         queues.forEach(uncommitted::remove);
         hidden.forEach((queue, letters) -> letters.forgetBefore(queue.position()));
@@ -126,7 +128,7 @@ private final Set<OwnedQueue> transacted = ConcurrentHashMap.newKeySet();
         for (OwnedQueue queue : queues) {
             fetcher.buffer().hold(queue, true);
             unannounced.add(queue);
-queue.onTransactionEnd = transacted::add;
+            queue.onTransactionEnd = transacted::add;
             if (queue.redrives == null) {
                 reading.put(queue.name(), queue);
             } else {
@@ -161,11 +163,11 @@ queue.onTransactionEnd = transacted::add;
             actOnNotices();
         }
 
-        for (OwnedQueue queue : transacted) {
-    transacted.remove(queue);
-    afterTransaction(queue);
-}
-KeelException cause = expulsion;
+        for (OwnedQueue queue : List.copyOf(transacted)) {
+            transacted.remove(queue);
+            afterTransaction(queue);
+        }
+        KeelException cause = expulsion;
         if (cause != null) {
             throw cause;
         }
@@ -206,28 +208,28 @@ KeelException cause = expulsion;
     @Override
     protected void sought(QueueBuffer queue) {
         OwnedQueue owned = OwnedQueue.of(queue);
-owned.returnedUpTo = queue.position();
-uncommitted.add(owned);
-Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
-}
+        owned.returnedUpTo = queue.position();
+        uncommitted.add(owned);
+        Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
+    }
 
-/** After an abort, goes to the first message that no transaction has consumed: the caller may have dropped the rest of its poll. */
-private void afterTransaction(OwnedQueue queue) {
-    TransactionalProgress.Standing standing = queue.transactions().standing();
-    if (queue.isClosed()) {
-        return;
+    /** After an abort, goes to the first message that no transaction has consumed: the caller may have dropped the rest of its poll. */
+    private void afterTransaction(OwnedQueue queue) {
+        TransactionalProgress.Standing standing = queue.transactions().standing();
+        if (queue.isClosed()) {
+            return;
+        }
+        if (standing.committedTo() > queue.done().offset()) {
+            queue.markDone(standing.committedTo(), queue.epoch());
+        }
+        if (standing.hasAborted() && standing.uncommittedFrom() != TransactionalProgress.NONE) {
+            seek(queue, standing.uncommittedFrom());
+        } else if (standing.hasAborted() || standing.committedTo() > queue.position()) {
+            seek(queue, standing.committedTo());
+        } else {
+            commitFilteredTail(queue);
+        }
     }
-    if (standing.committedTo() > queue.done().offset()) {
-        queue.markDone(standing.committedTo(), queue.epoch());
-    }
-    if (standing.hasAborted() && standing.uncommittedFrom() != TransactionalProgress.NONE) {
-seek(queue, standing.uncommittedFrom());
-} else if (standing.hasAborted() || standing.committedTo() > queue.position()) {
-        seek(queue, standing.committedTo());
-    } else {
-        commitFilteredTail(queue);
-    }
-}
 
     /**
      * A caller who commits the offsets of its messages never commits the markers, or what the tag filter passed over, after them. Yet other

@@ -1,16 +1,13 @@
 package io.keelmq.client.internal.produce;
 
-import io.keelmq.client.TransactionOutcome;
-import java.util.Set;
-import io.keelmq.proto.wire.Limits;
-import java.time.Duration;
 import io.keelmq.client.BufferFullException;
-import io.keelmq.client.Transaction;
 import io.keelmq.client.ClosedException;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
 import io.keelmq.client.Producer;
 import io.keelmq.client.Receipt;
+import io.keelmq.client.Transaction;
+import io.keelmq.client.TransactionOutcome;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.RouteTable;
@@ -18,9 +15,12 @@ import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.proto.base.Placement;
 import io.keelmq.proto.batch.Partitioner;
 import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.wire.Limits;
 import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -35,16 +35,16 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class BatchingProducer implements Producer, Cluster.Sender {
     private static final Duration TRANSACTION_TIMEOUT = Duration.ofMinutes(1);
-private static final int MAX_OPEN_TRANSACTIONS = 1_000;
+    private static final int MAX_OPEN_TRANSACTIONS = 1_000;
 
-private final Cluster cluster;
+    private final Cluster cluster;
     private final ProducerConfig config;
     private final SendBuffer buffer;
     private final Callbacks callbacks;
     private final ThreadPoolExecutor compressor = Cluster.threads("keelmq-compressor", 2);
     private final Shards shards = new Shards();
-private final TransactionSessions sessions;
-private final Set<BufferedTransaction> transactions = ConcurrentHashMap.newKeySet();
+    private final TransactionSessions sessions;
+    private final Set<BufferedTransaction> transactions = ConcurrentHashMap.newKeySet();
     /** Seeded here, because an event loop must not wait for entropy. */
     private final SplittableRandom producerIds = new SplittableRandom(new SecureRandom().nextLong());
 
@@ -69,7 +69,7 @@ private final Set<BufferedTransaction> transactions = ConcurrentHashMap.newKeySe
         callbacks = new Callbacks(buffer, cluster.meters());
         holds = new TopicHolds(cluster, config.sendTimeout(), buffer.lock, shards);
         sessions = new TransactionSessions(cluster, config.sendTimeout());
-cluster.routes().addListener(shards);
+        cluster.routes().addListener(shards);
     }
 
     @Override
@@ -158,34 +158,37 @@ cluster.routes().addListener(shards);
     }
 
     @Override
-public Transaction beginTransaction() {
-    return beginTransaction(TRANSACTION_TIMEOUT);
-}
-
-@Override
-public Transaction beginTransaction(Duration timeout) {
-    if (timeout.compareTo(Duration.ofMillis(1)) < 0 || timeout.compareTo(Limits.MAX_TRANSACTION_TIMEOUT) > 0) {
-        throw new IllegalArgumentException("a transaction's timeout is " + timeout + "; give from 1 ms to " + Limits.MAX_TRANSACTION_TIMEOUT.toMinutes() + " minutes");
+    public Transaction beginTransaction() {
+        return beginTransaction(TRANSACTION_TIMEOUT);
     }
-    requireOpen();
-    if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
-        transactions.stream().filter(BufferedTransaction::hasTimedOut).forEach(BufferedTransaction::close);
-    }
-    if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
-        throw new BufferFullException("the producer has " + MAX_OPEN_TRANSACTIONS + " open transactions; close each when it is done");
-    }
-    BufferedTransaction transaction = new BufferedTransaction(cluster, config, sessions, timeout, transactions::remove);
-    transactions.add(transaction);
-    return transaction;
-}
 
-@Override
-public TransactionOutcome outcomeOf(String transactionId) {
-    requireOpen();
-    return sessions.outcomeOf(transactionId, cluster.requestTimeout());
-}
+    @Override
+    public Transaction beginTransaction(Duration timeout) {
+        if (timeout.compareTo(Duration.ofMillis(1)) < 0 || timeout.compareTo(Limits.MAX_TRANSACTION_TIMEOUT) > 0) {
+            throw new IllegalArgumentException("a transaction's timeout is " + timeout + "; give from 1 ms to "
+                    + Limits.MAX_TRANSACTION_TIMEOUT.toMinutes() + " minutes");
+        }
+        requireOpen();
+        if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
+            transactions.stream().filter(BufferedTransaction::hasTimedOut).forEach(BufferedTransaction::close);
+        }
+        if (transactions.size() >= MAX_OPEN_TRANSACTIONS) {
+            throw new BufferFullException(
+                    "the producer has " + MAX_OPEN_TRANSACTIONS + " open transactions; close each when it is done");
+        }
+        BufferedTransaction transaction =
+                new BufferedTransaction(cluster, config, sessions, timeout, transactions::remove);
+        transactions.add(transaction);
+        return transaction;
+    }
 
-private void requireOpen() {
+    @Override
+    public TransactionOutcome outcomeOf(String transactionId) {
+        requireOpen();
+        return sessions.outcomeOf(transactionId, cluster.requestTimeout());
+    }
+
+    private void requireOpen() {
         if (closing) {
             throw new ClosedException("the producer is closed");
         }
@@ -220,9 +223,9 @@ private void requireOpen() {
         if (first) {
             cluster.routes().removeListener(shards);
             senders.values().forEach(ShardSender::close);
-// This waits for those that are committing, and aborts the others.
-transactions.forEach(BufferedTransaction::close);
-sessions.close();
+            // This waits for those that are committing, and aborts the others.
+            transactions.forEach(BufferedTransaction::close);
+            sessions.close();
             callbacks.close();
             compressor.shutdown();
             cluster.release(this);

@@ -1,28 +1,28 @@
 package io.keelmq.client.internal.produce;
 
-import io.keelmq.client.Message;
-import java.util.Comparator;
-import java.util.Map;
-import io.keelmq.client.TransactionAbortedException;
-import java.util.Collections;
-import io.keelmq.client.ReceivedMessage;
-import io.keelmq.proto.batch.Partitioner;
-import java.util.concurrent.TimeUnit;
-import io.keelmq.client.InvalidRequestException;
-import java.util.HashMap;
-import io.keelmq.client.internal.read.MessagePlace;
-import java.util.ArrayList;
-import java.time.Duration;
 import io.keelmq.client.ClosedException;
-import java.util.LinkedHashMap;
+import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.Message;
+import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.Transaction;
+import io.keelmq.client.TransactionAbortedException;
+import io.keelmq.client.TransactionUnknownException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
-import java.util.concurrent.ThreadLocalRandom;
-import io.keelmq.client.TransactionUnknownException;
-import java.util.List;
 import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.read.MessagePlace;
 import io.keelmq.proto.base.Placement;
-import io.keelmq.client.Transaction;
+import io.keelmq.proto.batch.Partitioner;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 
 /** A {@link Transaction}, which gathers one request for each shard until it is committed. */
 final class BufferedTransaction implements Transaction {
@@ -42,9 +42,14 @@ final class BufferedTransaction implements Transaction {
     private final Map<String, Integer> keylessQueues = new HashMap<>();
     private boolean ended;
     private boolean committed;
-private boolean unknown;
+    private boolean unknown;
 
-    BufferedTransaction(Cluster cluster, ProducerConfig config, TransactionSessions sessions, Duration timeout, java.util.function.Consumer<BufferedTransaction> onEnd) {
+    BufferedTransaction(
+            Cluster cluster,
+            ProducerConfig config,
+            TransactionSessions sessions,
+            Duration timeout,
+            java.util.function.Consumer<BufferedTransaction> onEnd) {
         this.cluster = cluster;
         this.config = config;
         this.sessions = sessions;
@@ -95,13 +100,18 @@ private boolean unknown;
             if (hasTimedOut()) {
                 throw timedOut();
             } else if (!parts.values().stream().allMatch(TransactionPart::consumesInOrder)) {
-                throw new TransactionAbortedException("the transaction is aborted, as it would pass over an earlier message whose own has not committed; the consumer delivers both again", true, null);
+                throw new TransactionAbortedException(
+                        "the transaction is aborted, as it would pass over an earlier message whose own has not committed; the consumer delivers both again",
+                        true,
+                        null);
             } else if (parts.values().stream().anyMatch(TransactionPart::consumes) && HandlerSends.isAnyLost()) {
-                throw new TransactionAbortedException("the transaction is aborted, as a send that the handler made before it has failed", true, null);
+                throw new TransactionAbortedException(
+                        "the transaction is aborted, as a send that the handler made before it has failed", true, null);
             }
             if (!parts.isEmpty()) {
                 parts.values().forEach(part -> part.seal(config.codec()));
-                sessions.commit(List.copyOf(parts.values()), (int) Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline.remainingNanos())));
+                sessions.commit(List.copyOf(parts.values()), (int)
+                        Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline.remainingNanos())));
             }
             committed = true;
             close();
@@ -125,8 +135,12 @@ private boolean unknown;
 
     private void endOnFailure(Runnable step) {
         if (ended) {
-            throw committed || unknown ? new ClosedException("the transaction has ended; begin another")
-                    : hasTimedOut() ? timedOut() : new TransactionAbortedException("the transaction has been aborted; begin another", false, null);
+            throw committed || unknown
+                    ? new ClosedException("the transaction has ended; begin another")
+                    : hasTimedOut()
+                            ? timedOut()
+                            : new TransactionAbortedException(
+                                    "the transaction has been aborted; begin another", false, null);
         }
         try {
             step.run();
@@ -138,7 +152,8 @@ private boolean unknown;
     }
 
     private TransactionAbortedException timedOut() {
-        return new TransactionAbortedException("the transaction is aborted, as it was not committed within " + Deadline.describe(timeout), true, null);
+        return new TransactionAbortedException(
+                "the transaction is aborted, as it was not committed within " + Deadline.describe(timeout), true, null);
     }
 
     private TransactionPart partOf(String shard) {
@@ -147,15 +162,20 @@ private boolean unknown;
 
     private int queueFor(TopicRoute topic, Message message) {
         byte[] key = message.key();
-        return message.queue().orElseGet(() -> key != null ? Partitioner.queueFor(key, topic.queues()) : keylessQueues.computeIfAbsent(topic.name(), name -> anyQueue(topic)));
+        return message.queue()
+                .orElseGet(() -> key != null
+                        ? Partitioner.queueFor(key, topic.queues())
+                        : keylessQueues.computeIfAbsent(topic.name(), name -> anyQueue(topic)));
     }
 
     /** On a shard that the transaction has already, if possible, since one shard commits in one round trip. */
     private int anyQueue(TopicRoute topic) {
         List<Placement> placements = new ArrayList<>(topic.placements());
         Collections.shuffle(placements, ThreadLocalRandom.current());
-        Placement best = Collections.max(placements, Comparator.comparing((Placement each) -> parts.containsKey(each.getShard()))
-                .thenComparing(each -> cluster.routes().master(each.getShard()) != null));
+        Placement best = Collections.max(
+                placements,
+                Comparator.comparing((Placement each) -> parts.containsKey(each.getShard()))
+                        .thenComparing(each -> cluster.routes().master(each.getShard()) != null));
         return best.getFirstQueue() + ThreadLocalRandom.current().nextInt(best.getCount());
     }
 }

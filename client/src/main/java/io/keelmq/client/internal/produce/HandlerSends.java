@@ -38,12 +38,15 @@ public final class HandlerSends implements AutoCloseable {
     }
 
     /** Waits for this thread's, and says whether one has failed unseen. A transaction must not commit its input then. */
-static boolean isAnyLost() {
-    HandlerSends sends = OF_THREAD.get();
-    return sends != null && sends.unfinished.stream().anyMatch(made -> made.send().awaitUnobserved() != null && !made.send().isSeen());
-}
+    static boolean isAnyLost() {
+        HandlerSends sends = OF_THREAD.get();
+        return sends != null
+                && sends.unfinished.stream()
+                        .anyMatch(made -> made.send().awaitUnobserved() != null
+                                && !made.send().isSeen());
+    }
 
-public void beginCall(List<ReceivedMessage> messages) {
+    public void beginCall(List<ReceivedMessage> messages) {
         input = messages;
     }
 

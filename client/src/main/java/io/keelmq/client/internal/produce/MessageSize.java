@@ -60,11 +60,12 @@ final class MessageSize {
     }
 
     static MessageTooLargeException tooLargeFor(String shard, long bytes, int maxBytes) {
-    return new MessageTooLargeException("a message of " + bytes + " bytes is too large: shard '" + shard + "' takes " + maxBytes
-        + ", with key, tag and headers; split it, or raise its brokers' max-message-size");
-}
+        return new MessageTooLargeException(
+                "a message of " + bytes + " bytes is too large: shard '" + shard + "' takes " + maxBytes
+                        + ", with key, tag and headers; split it, or raise its brokers' max-message-size");
+    }
 
-private static MessageTooLargeException tooLarge(long bytes) {
+    private static MessageTooLargeException tooLarge(long bytes) {
         return new MessageTooLargeException("a message of " + bytes + " bytes is too large: no broker takes more than "
                 + (Limits.MAX_MESSAGE_BYTES >> 20)
                 + " MiB, with key, tag and headers; split it, or send a reference to it");

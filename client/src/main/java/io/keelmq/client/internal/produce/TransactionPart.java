@@ -1,20 +1,20 @@
 package io.keelmq.client.internal.produce;
 
-import io.keelmq.proto.transaction.Consumed;
 import io.keelmq.client.Message;
-import java.util.LinkedHashMap;
-import java.util.Set;
-import io.keelmq.proto.transaction.TransactionRequest;
+import io.keelmq.client.MessageTooLargeException;
+import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.read.MessagePlace;
+import io.keelmq.client.internal.read.TransactionalProgress;
 import io.keelmq.proto.batch.BatchRecord;
-import io.keelmq.proto.wire.Limits;
-import io.netty.buffer.ByteBuf;
-import java.util.Map;
 import io.keelmq.proto.batch.Codec;
 import io.keelmq.proto.data.Welcome;
-import io.keelmq.client.internal.read.MessagePlace;
-import io.keelmq.client.internal.cluster.TopicRoute;
-import io.keelmq.client.MessageTooLargeException;
-import io.keelmq.client.internal.read.TransactionalProgress;
+import io.keelmq.proto.transaction.Consumed;
+import io.keelmq.proto.transaction.TransactionRequest;
+import io.keelmq.proto.wire.Limits;
+import io.netty.buffer.ByteBuf;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 
 /** What a transaction has for one shard: messages, and what it has consumed from the shard's queues. */
 final class TransactionPart {
@@ -32,18 +32,25 @@ final class TransactionPart {
 
     void add(TopicRoute topic, int queue, Message message) {
         int messageBytes = MessageSize.check(message);
-        if (batches.batchCount() > 0 && (batches.sizeBytes() + BatchRecord.HEADER_BYTES + messageBytes > Limits.MAX_SEND_BYTES
-                || batches.batchCount() == Limits.MAX_QUEUES_PER_REQUEST)) {
-            throw new MessageTooLargeException("the transaction is too large, and is aborted: it may have " + (Limits.MAX_SEND_BYTES >> 20) + " MiB in "
-                    + Limits.MAX_QUEUES_PER_REQUEST + " batches for each shard, and has more for '" + shard + "'; split it");
+        if (batches.batchCount() > 0
+                && (batches.sizeBytes() + BatchRecord.HEADER_BYTES + messageBytes > Limits.MAX_SEND_BYTES
+                        || batches.batchCount() == Limits.MAX_QUEUES_PER_REQUEST)) {
+            throw new MessageTooLargeException("the transaction is too large, and is aborted: it may have "
+                    + (Limits.MAX_SEND_BYTES >> 20) + " MiB in " + Limits.MAX_QUEUES_PER_REQUEST
+                    + " batches for each shard, and has more for '" + shard + "'; split it");
         }
         batches.reliesOn(topic.placementOf(queue).getSinceVersion());
         batches.add(topic, topic.queueId(queue), message, messageBytes, System.currentTimeMillis(), new PendingSend());
     }
 
     void add(MessagePlace message) {
-        Consumed.Builder stretch = consumed.computeIfAbsent(message.progress(), queue -> Consumed.newBuilder()
-                .setGroupId(queue.groupId).setQueue(queue.queueId).setToken(queue.token).setFirstOffset(message.offset()));
+        Consumed.Builder stretch = consumed.computeIfAbsent(
+                message.progress(),
+                queue -> Consumed.newBuilder()
+                        .setGroupId(queue.groupId)
+                        .setQueue(queue.queueId)
+                        .setToken(queue.token)
+                        .setFirstOffset(message.offset()));
         stretch.setFirstOffset(Math.min(stretch.getFirstOffset(), message.offset()));
         if (message.offset() >= stretch.getNextOffset()) {
             stretch.setNextOffset(message.offset() + 1).setEpoch(message.epoch());
@@ -59,7 +66,8 @@ final class TransactionPart {
     }
 
     boolean consumesInOrder() {
-        return consumed.entrySet().stream().allMatch(queue -> queue.getKey().isNext(queue.getValue().getFirstOffset()));
+        return consumed.entrySet().stream()
+                .allMatch(queue -> queue.getKey().isNext(queue.getValue().getFirstOffset()));
     }
 
     void seal(Codec codec) {
@@ -74,7 +82,8 @@ final class TransactionPart {
     }
 
     TransactionRequest.Write write(boolean commits) {
-        TransactionRequest.Write.Builder write = TransactionRequest.Write.newBuilder().setCommits(commits).setCatalogVersion(batches.catalogVersion());
+        TransactionRequest.Write.Builder write =
+                TransactionRequest.Write.newBuilder().setCommits(commits).setCatalogVersion(batches.catalogVersion());
         batches.expansions().forEach(topic -> write.putExpansionsByTopic(topic.getTopicId(), topic.getCount()));
         consumed.values().forEach(write::addConsumed);
         return write.build();

@@ -1,42 +1,42 @@
 package io.keelmq.client.internal.produce;
 
-import io.keelmq.proto.data.FetchCommitted;
-import io.keelmq.client.internal.cluster.BrokerConnection;
-import org.slf4j.LoggerFactory;
-import io.keelmq.proto.data.Request;
-import java.util.Map;
-import io.netty.buffer.Unpooled;
-import java.util.regex.Pattern;
-import io.keelmq.client.TransactionAbortedException;
-import java.util.Queue;
-import java.util.Collections;
-import io.keelmq.client.internal.cluster.Failures;
-import io.keelmq.proto.wire.Names;
-import io.keelmq.client.TransactionOutcome;
-import io.keelmq.proto.data.Response;
-import io.keelmq.client.KeelException;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import io.keelmq.proto.transaction.TransactionAnswer;
-import java.util.UUID;
-import io.keelmq.proto.base.ProblemCode;
-import org.slf4j.Logger;
-import io.keelmq.proto.transaction.TransactionRequest;
 import io.keelmq.client.InvalidRequestException;
-import java.util.ArrayList;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.ArrayDeque;
-import java.util.concurrent.ConcurrentLinkedDeque;
-import io.keelmq.client.internal.cluster.MasterConnections;
-import io.keelmq.client.internal.read.TransactionalProgress;
-import java.util.Deque;
-import java.util.regex.Matcher;
+import io.keelmq.client.KeelException;
+import io.keelmq.client.TransactionAbortedException;
+import io.keelmq.client.TransactionOutcome;
+import io.keelmq.client.TransactionUnknownException;
+import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
-import io.keelmq.client.TransactionUnknownException;
+import io.keelmq.client.internal.cluster.Failures;
+import io.keelmq.client.internal.cluster.MasterConnections;
+import io.keelmq.client.internal.read.TransactionalProgress;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.data.FetchCommitted;
+import io.keelmq.proto.data.Request;
+import io.keelmq.proto.data.Response;
+import io.keelmq.proto.transaction.TransactionAnswer;
+import io.keelmq.proto.transaction.TransactionRequest;
+import io.keelmq.proto.wire.Names;
+import io.netty.buffer.Unpooled;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Commits one producer's transactions, on the callers' threads. Each borrows a session at its first shard, which
@@ -49,7 +49,8 @@ final class TransactionSessions implements AutoCloseable {
     private static final Duration SETTLE_TIME = Duration.ofSeconds(5);
 
     /** The coordinator has forgotten the session or fenced it, as after a long rest or a forced election. */
-    private static final Set<ProblemCode> STALE_SESSION = Set.of(ProblemCode.UNKNOWN_PRODUCER, ProblemCode.FENCED, ProblemCode.TRANSACTION_STATE);
+    private static final Set<ProblemCode> STALE_SESSION =
+            Set.of(ProblemCode.UNKNOWN_PRODUCER, ProblemCode.FENCED, ProblemCode.TRANSACTION_STATE);
 
     private final Cluster cluster;
     private final Duration timeout;
@@ -66,7 +67,8 @@ final class TransactionSessions implements AutoCloseable {
 
     /** Returns if the transaction has committed, and otherwise throws as {@link Transaction#commit} does. */
     void commit(List<TransactionPart> parts, int timeoutMillis) {
-        Deque<TransactionRequest> sessions = idle.computeIfAbsent(parts.get(0).shard, shard -> new ConcurrentLinkedDeque<>());
+        Deque<TransactionRequest> sessions =
+                idle.computeIfAbsent(parts.get(0).shard, shard -> new ConcurrentLinkedDeque<>());
         Deadline deadline = Deadline.after(timeout);
         while (true) {
             TransactionRequest session = sessions.pollFirst();
@@ -87,11 +89,17 @@ final class TransactionSessions implements AutoCloseable {
     TransactionOutcome outcomeOf(String transactionId, Duration within) {
         Matcher id = TRANSACTION_ID.matcher(transactionId.strip());
         if (!id.matches() || cluster.routes().shard(id.group(1)) == null) {
-            throw new InvalidRequestException(Names.quote(transactionId) + " is no transaction of this cluster; give the id from a TransactionUnknownException");
+            throw new InvalidRequestException(Names.quote(transactionId)
+                    + " is no transaction of this cluster; give the id from a TransactionUnknownException");
         }
-        Request.Builder settle = Request.newBuilder().setTransaction(TransactionRequest.newBuilder().setSession(id.group(2))
-                .setSerial(Long.parseLong(id.group(3))).setSettle(TransactionRequest.Settle.getDefaultInstance()));
-        return switch (masters.ask(id.group(1), settle, Deadline.after(within)).getTransaction().getDecision()) {
+        Request.Builder settle = Request.newBuilder()
+                .setTransaction(TransactionRequest.newBuilder()
+                        .setSession(id.group(2))
+                        .setSerial(Long.parseLong(id.group(3)))
+                        .setSettle(TransactionRequest.Settle.getDefaultInstance()));
+        return switch (masters.ask(id.group(1), settle, Deadline.after(within))
+                .getTransaction()
+                .getDecision()) {
             case COMMITTED -> TransactionOutcome.COMMITTED;
             case ABORTED -> TransactionOutcome.ABORTED;
             default -> TransactionOutcome.UNKNOWN;
@@ -125,26 +133,45 @@ final class TransactionSessions implements AutoCloseable {
         }
 
         TransactionRequest openSession() {
-            TransactionRequest.Builder opened = TransactionRequest.newBuilder().setSession(Names.SESSION_PREFIX + UUID.randomUUID().toString().replace("-", ""));
-            TransactionAnswer answer = masters.ask(coordinator, Request.newBuilder().setTransaction(opened.clone().setInit(TransactionRequest.Init.getDefaultInstance())), deadline).getTransaction();
-            return opened.setProducerId(answer.getProducerId()).setProducerEpoch(answer.getProducerEpoch()).setSerial(1).build();
+            TransactionRequest.Builder opened = TransactionRequest.newBuilder()
+                    .setSession(
+                            Names.SESSION_PREFIX + UUID.randomUUID().toString().replace("-", ""));
+            TransactionAnswer answer = masters.ask(
+                            coordinator,
+                            Request.newBuilder()
+                                    .setTransaction(
+                                            opened.clone().setInit(TransactionRequest.Init.getDefaultInstance())),
+                            deadline)
+                    .getTransaction();
+            return opened.setProducerId(answer.getProducerId())
+                    .setProducerEpoch(answer.getProducerEpoch())
+                    .setSerial(1)
+                    .build();
         }
 
         void run(TransactionRequest taken, int timeoutMillis) {
             session = taken;
             TransactionAnswer answer;
             if (parts.size() == 1) {
-                answer = ask(taken.toBuilder().setWrite(parts.get(0).write(true)).build(), parts.get(0), null);
+                answer =
+                        ask(taken.toBuilder().setWrite(parts.get(0).write(true)).build(), parts.get(0), null);
             } else {
-                TransactionRequest.Begin.Builder begin = TransactionRequest.Begin.newBuilder().setTimeoutMillis(timeoutMillis);
+                TransactionRequest.Begin.Builder begin =
+                        TransactionRequest.Begin.newBuilder().setTimeoutMillis(timeoutMillis);
                 parts.forEach(part -> begin.addShards(part.shard));
                 ask(taken.toBuilder().setBegin(begin).build(), parts.get(0), null);
                 mayHaveBegun = true;
                 writeAll(taken);
-                answer = ask(taken.toBuilder().setCommit(TransactionRequest.Commit.getDefaultInstance()).build(), parts.get(0), null);
+                answer = ask(
+                        taken.toBuilder()
+                                .setCommit(TransactionRequest.Commit.getDefaultInstance())
+                                .build(),
+                        parts.get(0),
+                        null);
             }
             if (!answer.getBusy()) {
-                sessions.addFirst(taken.toBuilder().setSerial(taken.getSerial() + 1).build());
+                sessions.addFirst(
+                        taken.toBuilder().setSerial(taken.getSerial() + 1).build());
             }
         }
 
@@ -152,8 +179,10 @@ final class TransactionSessions implements AutoCloseable {
         private void writeAll(TransactionRequest taken) {
             List<Runnable> waits = new ArrayList<>();
             for (TransactionPart part : parts) {
-                TransactionRequest write = taken.toBuilder().setWrite(part.write(false)).build();
-                CompletableFuture<Response> first = deadline.retry("reach shard '" + part.shard + "'", () -> start(write, part));
+                TransactionRequest write =
+                        taken.toBuilder().setWrite(part.write(false)).build();
+                CompletableFuture<Response> first =
+                        deadline.retry("reach shard '" + part.shard + "'", () -> start(write, part));
                 waits.add(() -> ask(write, part, first));
             }
             waits.forEach(Runnable::run);
@@ -162,11 +191,15 @@ final class TransactionSessions implements AutoCloseable {
         private CompletableFuture<Response> start(TransactionRequest request, TransactionPart part) {
             BrokerConnection master = masters.connectionTo(part.shard, deadline);
             part.requireFit(master.welcome());
-            return master.request(Request.newBuilder().setTransaction(request), request.hasWrite() ? part.body() : Unpooled.EMPTY_BUFFER);
+            return master.request(
+                    Request.newBuilder().setTransaction(request),
+                    request.hasWrite() ? part.body() : Unpooled.EMPTY_BUFFER);
         }
 
-        private TransactionAnswer ask(TransactionRequest request, TransactionPart part, @Nullable CompletableFuture<Response> firstAttempt) {
-            Queue<CompletableFuture<Response>> started = new ArrayDeque<>(firstAttempt == null ? List.of() : List.of(firstAttempt));
+        private TransactionAnswer ask(
+                TransactionRequest request, TransactionPart part, @Nullable CompletableFuture<Response> firstAttempt) {
+            Queue<CompletableFuture<Response>> started =
+                    new ArrayDeque<>(firstAttempt == null ? List.of() : List.of(firstAttempt));
             return deadline.retry("commit on shard '" + part.shard + "'", () -> {
                 CompletableFuture<Response> attempt = started.isEmpty() ? start(request, part) : started.remove();
                 try {
@@ -174,7 +207,8 @@ final class TransactionSessions implements AutoCloseable {
                 } catch (KeelException e) {
                     // A Begin that is refused for now may be logged, and lack only a participant's answer.
                     mayHaveBegun |= e.mayBeStored() || (request.hasBegin() && e.isRetriable());
-                    mayHaveCommitted |= e.mayBeStored() && (request.hasCommit() || request.getWrite().getCommits());
+                    mayHaveCommitted |= e.mayBeStored()
+                            && (request.hasCommit() || request.getWrite().getCommits());
                     lastRefusal = Failures.codeOf(attempt);
                     throw e;
                 }
@@ -189,7 +223,8 @@ final class TransactionSessions implements AutoCloseable {
                 if (outcome == TransactionOutcome.COMMITTED) {
                     return;
                 } else if (outcome == TransactionOutcome.UNKNOWN && mayHaveCommitted) {
-                    throw new TransactionUnknownException("transaction " + id + " may have committed: " + failure.getMessage(), id, failure);
+                    throw new TransactionUnknownException(
+                            "transaction " + id + " may have committed: " + failure.getMessage(), id, failure);
                 }
             } else if (session != null && !STALE_SESSION.contains(lastRefusal)) {
                 sessions.addFirst(session);
@@ -197,8 +232,11 @@ final class TransactionSessions implements AutoCloseable {
             if (lastRefusal == ProblemCode.CONSUMED_ELSEWHERE) {
                 parts.forEach(this::learnOffsets);
             }
-            boolean isRetriable = failure.isRetriable() || lastRefusal == ProblemCode.TOPIC_EXPANDED || STALE_SESSION.contains(lastRefusal);
-            throw new TransactionAbortedException("the transaction is aborted: " + failure.getMessage(), isRetriable, failure);
+            boolean isRetriable = failure.isRetriable()
+                    || lastRefusal == ProblemCode.TOPIC_EXPANDED
+                    || STALE_SESSION.contains(lastRefusal);
+            throw new TransactionAbortedException(
+                    "the transaction is aborted: " + failure.getMessage(), isRetriable, failure);
         }
 
         private TransactionOutcome settle(String id) {
@@ -214,8 +252,13 @@ final class TransactionSessions implements AutoCloseable {
         private void learnOffsets(TransactionPart part) {
             try {
                 for (TransactionalProgress queue : part.consumedQueues()) {
-                    Request.Builder fetch = Request.newBuilder().setFetchCommitted(FetchCommitted.newBuilder().setGroupId(queue.groupId).addQueues(queue.queueId));
-                    queue.committed(masters.ask(part.shard, fetch, deadline).getOffsets().getOffsets(0));
+                    Request.Builder fetch = Request.newBuilder()
+                            .setFetchCommitted(FetchCommitted.newBuilder()
+                                    .setGroupId(queue.groupId)
+                                    .addQueues(queue.queueId));
+                    queue.committed(masters.ask(part.shard, fetch, deadline)
+                            .getOffsets()
+                            .getOffsets(0));
                 }
             } catch (KeelException e) {
                 LOG.debug("Cannot learn where the group stands; the next transaction asks again", e);

@@ -1,8 +1,5 @@
 package io.keelmq.client.internal.read;
 
-import io.keelmq.proto.batch.TransactionalBatch;
-import java.util.stream.Collectors;
-import io.keelmq.proto.data.AbortedRange;
 import io.keelmq.client.internal.cluster.BrokerConnection;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.Failures;
@@ -13,7 +10,9 @@ import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.batch.Tags;
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.control.BrokerRoute;
+import io.keelmq.proto.data.AbortedRange;
 import io.keelmq.proto.data.Credit;
 import io.keelmq.proto.data.Delivery;
 import io.keelmq.proto.data.Expansions;
@@ -34,6 +33,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -267,9 +267,10 @@ final class BrokerSubscription implements BrokerConnection.Listener {
 
     private void receive(Delivery delivery, ByteBuffer body) {
         List<FetchBuffer.Fetched> ranges = new ArrayList<>();
-        Map<Long, List<AbortedRange>> aborted = delivery.getAbortedCount() == 0 ? Map.of()
-    : delivery.getAbortedList().stream().distinct().collect(Collectors.groupingBy(AbortedRange::getQueue));
-RecordIterator batch = new RecordIterator(body);
+        Map<Long, List<AbortedRange>> aborted = delivery.getAbortedCount() == 0
+                ? Map.of()
+                : delivery.getAbortedList().stream().distinct().collect(Collectors.groupingBy(AbortedRange::getQueue));
+        RecordIterator batch = new RecordIterator(body);
         while (batch.nextIfWhole() && BatchRecord.hasValidEnvelope(body, batch.at())) {
             FetchCursor cursor = takingCursor(BatchRecord.queueId(body, batch.at()));
             if (cursor != null) {
@@ -289,7 +290,12 @@ RecordIterator batch = new RecordIterator(body);
         listener.deliver(ranges);
     }
 
-    private void receiveBatch(FetchCursor cursor, ByteBuffer body, int at, Map<Long, List<AbortedRange>> aborted, List<FetchBuffer.Fetched> ranges) {
+    private void receiveBatch(
+            FetchCursor cursor,
+            ByteBuffer body,
+            int at,
+            Map<Long, List<AbortedRange>> aborted,
+            List<FetchBuffer.Fetched> ranges) {
         long baseOffset = BatchRecord.baseOffset(body, at);
         long end = baseOffset + BatchRecord.messageCount(body, at);
         if (!BatchRecord.hasValidBatchCrc(body, at)) {
@@ -298,8 +304,8 @@ RecordIterator batch = new RecordIterator(body);
             // A compacted batch still takes the offsets that it has lost, so a broker never leaves any out.
             damaged(List.of(cursor), "offset " + baseOffset + " where " + cursor.offset + " was due");
         } else if (end > cursor.offset && isHidden(body, at, aborted)) {
-    ranges.add(advance(cursor, end, BatchRecord.epoch(body, at), null));
-} else if (end > cursor.offset) {
+            ranges.add(advance(cursor, end, BatchRecord.epoch(body, at), null));
+        } else if (end > cursor.offset) {
             // A copy, because one waiting queue would otherwise pin the whole delivery, beyond any budget.
             byte[] batch = new byte[LogRecord.length(body, at)];
             body.get(at, batch);
@@ -308,16 +314,19 @@ RecordIterator batch = new RecordIterator(body);
     }
 
     /** Whether it is a transaction's marker, or holds messages of one that aborted. */
-private static boolean isHidden(ByteBuffer body, int at, Map<Long, List<AbortedRange>> aborted) {
-    if (!TransactionalBatch.isTransactional(body, at)) {
-        return false;
+    private static boolean isHidden(ByteBuffer body, int at, Map<Long, List<AbortedRange>> aborted) {
+        if (!TransactionalBatch.isTransactional(body, at)) {
+            return false;
+        }
+        long offset = BatchRecord.baseOffset(body, at);
+        return TransactionalBatch.isMarker(body, at)
+                || aborted.getOrDefault(BatchRecord.queueId(body, at), List.of()).stream()
+                        .anyMatch(range -> range.getProducerId() == BatchRecord.producerId(body, at)
+                                && range.getFirstOffset() <= offset
+                                && offset <= range.getMarkerOffset());
     }
-    long offset = BatchRecord.baseOffset(body, at);
-    return TransactionalBatch.isMarker(body, at) || aborted.getOrDefault(BatchRecord.queueId(body, at), List.of()).stream()
-        .anyMatch(range -> range.getProducerId() == BatchRecord.producerId(body, at) && range.getFirstOffset() <= offset && offset <= range.getMarkerOffset());
-}
 
-private FetchBuffer.Fetched advance(FetchCursor cursor, long offset, int epoch, byte @Nullable [] batch) {
+    private FetchBuffer.Fetched advance(FetchCursor cursor, long offset, int epoch, byte @Nullable [] batch) {
         FetchBuffer.Fetched fetched = cursor.rangeTo(offset, batch, null, broker.getName());
         fetched.range().epochAfter = epoch;
         fetched.range().mayHaveMarkers = plainHeadersSinceEpoch == 0 || epoch < plainHeadersSinceEpoch;

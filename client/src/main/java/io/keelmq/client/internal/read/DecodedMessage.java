@@ -19,9 +19,9 @@ record DecodedMessage(
         boolean hasBody,
         String servedBy,
         int attempt,
-@Nullable QueueBuffer source,
-long sourceOffset,
-int epoch)
+        @Nullable QueueBuffer source,
+        long sourceOffset,
+        int epoch)
         implements ReceivedMessage {
 
     @Override

@@ -168,7 +168,10 @@ public final class MessageIterator {
                         reader.body(),
                         reader.hasBody(),
                         range.servedBy,
-attempt, queue, offset, range.epochAfter);
+                        attempt,
+                        queue,
+                        offset,
+                        range.epochAfter);
             }
         }
         return null;

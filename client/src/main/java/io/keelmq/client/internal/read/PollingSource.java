@@ -138,10 +138,10 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     public final void seek(TopicQueue name, long offset) {
         ReadConfigBuilder.requireAtLeast("the offset", offset, 0);
         seek(queue(name), offset);
-}
+    }
 
-protected final void seek(QueueBuffer queue, long offset) {
-fetcher.run(() -> fetcher.seek(queue, offset, 0));
+    protected final void seek(QueueBuffer queue, long offset) {
+        fetcher.run(() -> fetcher.seek(queue, offset, 0));
         soughtTopics.add(QueueId.topicId(queue.id()));
         sought(queue);
     }

@@ -100,11 +100,11 @@ public class QueueBuffer {
     }
 
     /** Null unless it is a group member's. */
-protected @Nullable TransactionalProgress transactions() {
-    return null;
-}
+    protected @Nullable TransactionalProgress transactions() {
+        return null;
+    }
 
-boolean isSuspended() {
+    boolean isSuspended() {
         return paused || held;
     }
 

@@ -18,7 +18,7 @@ public final class RedrivenMessage {
         headers.keySet().removeIf(name -> name.startsWith(DeadLetter.HEADER_PREFIX));
         headers.put(DeadLetter.REDRIVEN_FOR_HEADER, group.getBytes(UTF_8));
         DecodedMessage decoded = (DecodedMessage) copy;
-return new DecodedMessage(
+        return new DecodedMessage(
                 new TopicQueue(originTopic, copy.queue()),
                 originOffset(copy),
                 copy.timestamp().toEpochMilli(),
@@ -28,7 +28,10 @@ return new DecodedMessage(
                 copy.body(),
                 copy.hasBody(),
                 copy.servedBy(),
-                copy.attempt(), decoded.source(), decoded.sourceOffset(), decoded.epoch());
+                copy.attempt(),
+                decoded.source(),
+                decoded.sourceOffset(),
+                decoded.epoch());
     }
 
     /** 0 for a message that no redrive put there. */

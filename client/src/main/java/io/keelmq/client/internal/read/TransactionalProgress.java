@@ -2,9 +2,10 @@ package io.keelmq.client.internal.read;
 
 /** What transactions have done with the messages of a queue that a group member owns. Any thread. */
 public final class TransactionalProgress {
-    
 
     /**
+     * What the consumer must act on.
+     *
      * @param committedTo transactions have moved the group this far
      * @param uncommittedFrom the first message that one has taken and none has committed, or {@link #NONE}
      * @param hasAborted whether one has ended without committing
@@ -14,7 +15,7 @@ public final class TransactionalProgress {
     public static final long NONE = Long.MAX_VALUE;
 
     public final long queueId;
-public final String shard;
+    public final String shard;
     public final long groupId;
     public final long token;
 
@@ -26,15 +27,15 @@ public final String shard;
 
     /** The listener runs after each transaction's end, and must not block. */
     public TransactionalProgress(long queueId, String shard, long groupId, long token, Runnable onEnd) {
-this.queueId = queueId;
-this.shard = shard;
+        this.queueId = queueId;
+        this.shard = shard;
         this.groupId = groupId;
         this.token = token;
         this.onEnd = onEnd;
     }
 
     /** A transaction has named the message at this offset. */
-public synchronized void take(long offset) {
+    public synchronized void take(long offset) {
         uncommittedFrom = Math.min(uncommittedFrom, offset);
         takenTo = Math.max(takenTo, offset + 1);
     }
@@ -49,7 +50,6 @@ public synchronized void take(long offset) {
         synchronized (this) {
             committedTo = Math.max(committedTo, next);
             uncommittedFrom = next >= takenTo ? NONE : Math.max(uncommittedFrom, next);
-
         }
         onEnd.run();
     }
@@ -57,7 +57,7 @@ public synchronized void take(long offset) {
     public void aborted() {
         synchronized (this) {
             // One from before a reset has nothing to go back to.
-hasAborted = takenTo > 0;
+            hasAborted = takenTo > 0;
         }
         onEnd.run();
     }

@@ -32,8 +32,8 @@ class CopiesTest {
     }
 
     private static Message copyOf(String tag, Map<String, byte[]> headers) {
-        DecodedMessage original =
-                new DecodedMessage(new TopicQueue("orders", 0), 7, 0, KEY, tag, headers, BODY, true, "a", 1, null, 7, 0);
+        DecodedMessage original = new DecodedMessage(
+                new TopicQueue("orders", 0), 7, 0, KEY, tag, headers, BODY, true, "a", 1, null, 7, 0);
         return Copies.to("elsewhere", original).build();
     }
 }

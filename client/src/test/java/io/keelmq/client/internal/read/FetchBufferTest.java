@@ -228,7 +228,12 @@ class FetchBufferTest {
                 null,
                 Map.of(DeadLetter.REDRIVEN_FOR_HEADER, "billing".getBytes(UTF_8)),
                 new byte[0],
-                true, "a", 1, null, 0, 0);
+                true,
+                "a",
+                1,
+                null,
+                0,
+                0);
         for (boolean older : new boolean[] {true, false}) {
             buffer = newBuffer();
             FetchBuffer.Fetched fetched = cursor(0).rangeTo(10, batch(0, Codec.NONE), null, "a");

@@ -1,7 +1,5 @@
 package io.keelmq.cli.admin;
 
-import java.util.Objects;
-import java.util.stream.Stream;
 import io.keelmq.cli.terminal.ClientOptions;
 import io.keelmq.cli.terminal.CommandException;
 import io.keelmq.cli.terminal.Json;
@@ -13,6 +11,8 @@ import io.keelmq.client.KeelClient;
 import io.keelmq.client.Permission;
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -56,19 +56,28 @@ public final class AclCommand {
         @Nullable
         String groups;
 
-        @Option(names = "--transactional-ids", paramLabel = "NAME", description = "A transactional id of Kafka's producers, or all that start so, likewise.")
-@Nullable String transactionalIds;
+        @Option(
+                names = "--transactional-ids",
+                paramLabel = "NAME",
+                description = "A transactional id of Kafka's producers, or all that start so, likewise.")
+        @Nullable
+        String transactionalIds;
 
-@Option(names = "--cluster", description = "With administer: everything, users included.")
+        @Option(names = "--cluster", description = "With administer: everything, users included.")
         boolean cluster;
 
         Permission permission() {
-            if (Stream.of(topics, groups, transactionalIds).filter(Objects::nonNull).count() + (cluster ? 1 : 0) != 1) {
-throw new CommandException("give one of --topics NAME, --groups NAME, --transactional-ids NAME and --cluster");
-}
-if (transactionalIds != null) {
-    return Permission.transactionalIds(action, name(transactionalIds));
-}
+            if (Stream.of(topics, groups, transactionalIds)
+                                    .filter(Objects::nonNull)
+                                    .count()
+                            + (cluster ? 1 : 0)
+                    != 1) {
+                throw new CommandException(
+                        "give one of --topics NAME, --groups NAME, --transactional-ids NAME and --cluster");
+            }
+            if (transactionalIds != null) {
+                return Permission.transactionalIds(action, name(transactionalIds));
+            }
             if (topics != null) {
                 return Permission.topics(action, name(topics));
             }

@@ -138,7 +138,7 @@ class BadInputTest {
     @Test
     void aKnownRequestThatIsNotServedIsToldSo() {
         try (RawKafka client = new RawKafka(broker.kafkaAddress())) {
-            assertThat(client.<EndTxnResponseData>call(new EndTxnRequestData().setTransactionalId("t"), 3)
+            assertThat(client.<EndTxnResponseData>call(new EndTxnRequestData().setTransactionalId("t"), 4)
                             .errorCode())
                     .isEqualTo(Errors.UNSUPPORTED_VERSION.code());
             assertThat(client.<FetchResponseData>call(new FetchRequestData(), 17)

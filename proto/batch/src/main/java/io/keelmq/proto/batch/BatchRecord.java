@@ -111,11 +111,6 @@ public final class BatchRecord {
         return buffer.getInt(at + KafkaBatch.BASE_SEQUENCE);
     }
 
-    /** Whether it holds a transaction's marker, which is no user's message. */
-    public static boolean isControl(ByteBuffer buffer, int at) {
-        return (buffer.getShort(at + ATTRIBUTES) & 0x20) != 0;
-    }
-
     /** Whether it is compressed by gzip or snappy, which release 1 did not know. */
     public static boolean hasNewerCodec(ByteBuffer buffer, int at) {
         int codec = buffer.getShort(at + ATTRIBUTES) & KafkaBatch.CODEC_MASK;

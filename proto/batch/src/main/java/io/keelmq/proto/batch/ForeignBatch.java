@@ -101,12 +101,13 @@ public final class ForeignBatch {
         if (!BatchRecord.hasValidBatchCrc(record, 0)) {
             return new Fault(Fault.Kind.CORRUPT, "the batch's checksum does not match its bytes");
         }
-        if ((record.getShort(KafkaBatch.ATTRIBUTES) & ~(KafkaBatch.CODEC_MASK | TransactionalBatch.TRANSACTIONAL)) != 0) {
-    return invalid("only a codec and the transactional bit may be set in a batch's attributes");
-}
-if (TransactionalBatch.isTransactional(record, 0) && BatchRecord.producerId(record, 0) < 0) {
-    return invalid("the batch is in a transaction, but names no producer");
-}
+        if ((record.getShort(KafkaBatch.ATTRIBUTES) & ~(KafkaBatch.CODEC_MASK | TransactionalBatch.TRANSACTIONAL))
+                != 0) {
+            return invalid("only a codec and the transactional bit may be set in a batch's attributes");
+        }
+        if (TransactionalBatch.isTransactional(record, 0) && BatchRecord.producerId(record, 0) < 0) {
+            return invalid("the batch is in a transaction, but names no producer");
+        }
         if (!BatchRecord.hasConsistentCount(record, 0)) {
             return invalid("the batch claims " + BatchRecord.storedCount(record, 0) + " messages and "
                     + BatchRecord.messageCount(record, 0) + " offsets");

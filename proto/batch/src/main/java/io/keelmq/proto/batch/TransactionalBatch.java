@@ -27,7 +27,8 @@ public final class TransactionalBatch {
         rewrite(buffer, at, buffer.getShort(at + KafkaBatch.ATTRIBUTES) | TRANSACTIONAL, producerId, producerEpoch);
     }
 
-    public static ByteBuffer marker(long queueId, long producerId, short producerEpoch, boolean commits, long timestampMillis) {
+    public static ByteBuffer marker(
+            long queueId, long producerId, short producerEpoch, boolean commits, long timestampMillis) {
         BatchWriter writer = new BatchWriter();
         writer.begin(queueId);
         // The key is an int16 version and an int16 type. The body is a version and an int32 that clients do not read.
@@ -50,6 +51,8 @@ public final class TransactionalBatch {
         buffer.putShort(at + KafkaBatch.ATTRIBUTES, (short) attributes)
                 .putLong(at + KafkaBatch.PRODUCER_ID, producerId)
                 .putShort(at + KafkaBatch.PRODUCER_EPOCH, producerEpoch)
-                .putInt(at + KafkaBatch.CRC, BatchRecord.crc(buffer, at + KafkaBatch.ATTRIBUTES, at + LogRecord.length(buffer, at)));
+                .putInt(
+                        at + KafkaBatch.CRC,
+                        BatchRecord.crc(buffer, at + KafkaBatch.ATTRIBUTES, at + LogRecord.length(buffer, at)));
     }
 }

@@ -39,5 +39,5 @@ public final class Limits {
 
     public static final Duration MAX_TRANSACTION_TIMEOUT = Duration.ofMinutes(15);
 
-private Limits() {}
+    private Limits() {}
 }

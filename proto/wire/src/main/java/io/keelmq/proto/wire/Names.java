@@ -10,9 +10,9 @@ public final class Names {
     public static final String KAFKA_LISTENER_PREFIX = "kafka:";
 
     /** Of the transactional ids that the SDK draws for itself. */
-public static final String SESSION_PREFIX = "keelmq-sdk.";
+    public static final String SESSION_PREFIX = "keelmq-sdk.";
 
-private static final int MAX_TOPIC_LENGTH = 249;
+    private static final int MAX_TOPIC_LENGTH = 249;
     private static final int MAX_OTHER_LENGTH = 200;
     private static final int MAX_ANY_GROUP_LENGTH = 255;
     private static final int MAX_USER_LENGTH = 64;
@@ -32,19 +32,19 @@ private static final int MAX_TOPIC_LENGTH = 249;
 
     /** Any group's name. Kafka's clients may use nearly any text. */
     public static String anyGroup(String name) {
-    return anyText("a group", name);
-}
+        return anyText("a group", name);
+    }
 
-public static String transactionalId(String name) {
-    return anyText("a transactional id", name);
-}
+    public static String transactionalId(String name) {
+        return anyText("a transactional id", name);
+    }
 
-private static String anyText(String what, String name) {
+    private static String anyText(String what, String name) {
         if (name.isEmpty()
                 || name.length() > MAX_ANY_GROUP_LENGTH
                 || name.codePoints().anyMatch(Names::isInvisible)) {
-            throw new IllegalArgumentException(quote(name) + " cannot name " + what + "; use 1 to " + MAX_ANY_GROUP_LENGTH
-                    + " characters, and no control character");
+            throw new IllegalArgumentException(quote(name) + " cannot name " + what + "; use 1 to "
+                    + MAX_ANY_GROUP_LENGTH + " characters, and no control character");
         }
         return name;
     }

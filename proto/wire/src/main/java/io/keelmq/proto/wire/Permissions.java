@@ -40,22 +40,22 @@ public final class Permissions {
     }
 
     public boolean allowsGroup(Action action, String group) {
-    return allows(Resource.GROUP, action, group);
-}
+        return allows(Resource.GROUP, action, group);
+    }
 
-public boolean usesTransactionalId(String id) {
-    return allows(Resource.TRANSACTIONAL_ID, Action.PRODUCE, id);
-}
+    public boolean usesTransactionalId(String id) {
+        return allows(Resource.TRANSACTIONAL_ID, Action.PRODUCE, id);
+    }
 
-public boolean seesTransactionalId(String id) {
-    return usesTransactionalId(id) || allows(Resource.TRANSACTIONAL_ID, Action.DESCRIBE, id);
-}
+    public boolean seesTransactionalId(String id) {
+        return usesTransactionalId(id) || allows(Resource.TRANSACTIONAL_ID, Action.DESCRIBE, id);
+    }
 
-private boolean allows(Resource resource, Action action, String name) {
-for (Rule rule : rules) {
-if (rule.getResource() == resource
-&& rule.getAction() == action
-&& (rule.getExact() ? name.equals(rule.getPrefix()) : name.startsWith(rule.getPrefix()))) {
+    private boolean allows(Resource resource, Action action, String name) {
+        for (Rule rule : rules) {
+            if (rule.getResource() == resource
+                    && rule.getAction() == action
+                    && (rule.getExact() ? name.equals(rule.getPrefix()) : name.startsWith(rule.getPrefix()))) {
                 return true;
             }
         }

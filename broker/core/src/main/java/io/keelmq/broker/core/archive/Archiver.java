@@ -54,7 +54,7 @@ public final class Archiver implements AutoCloseable {
     private final ReplicaState replica;
     private final RetentionService retention;
     private final OpenTransactions transactions;
-private final BucketKeeper bucket;
+    private final BucketKeeper bucket;
     private final QueueWalk walk;
     private final Routine routine = new Routine("keelmq-archiver", "archive", this::round);
     private final AtomicLong writtenBytes = new AtomicLong();
@@ -76,7 +76,7 @@ private final BucketKeeper bucket;
             LogWriter writer,
             ReplicaState replica,
             RetentionService retention,
-OpenTransactions transactions,
+            OpenTransactions transactions,
             ArchiveCopier copier,
             BucketPolicy policy) {
         this.store = store;
@@ -84,7 +84,7 @@ OpenTransactions transactions,
         this.writer = writer;
         this.replica = replica;
         this.retention = retention;
-this.transactions = transactions;
+        this.transactions = transactions;
         this.copier = copier;
         this.bucket = new BucketKeeper(store, policy);
         this.usages = new FileUsages(store);
@@ -238,10 +238,10 @@ this.transactions = transactions;
             weighLogAtNanos = FileUsages.afterPause(startNanos);
         }
         if (transactions.isCrowded() && from >= earlyEnd && from <= store.startPosition()) {
-    earlyEnd = store.commitPosition();
-    earlyAtMillis = 0;
-}
-SegmentAge open = segments.getLast();
+            earlyEnd = store.commitPosition();
+            earlyAtMillis = 0;
+        }
+        SegmentAge open = segments.getLast();
         if (open.start() < Math.max(purgeTo, earlyEnd)
                 || (open.hasBatches() && open.start() < survey.overdueBefore())) {
             long before = store.endPosition();
@@ -254,9 +254,9 @@ SegmentAge open = segments.getLast();
         }
         long wanted = Math.max(purgeTo, survey.ages().nowMillis() >= earlyAtMillis ? earlyEnd : 0);
         long to = from;
-// The archive has only what is known to have committed.
-long undecided = jobs.master().read(transactions::oldestNeededPosition);
-for (int i = 1; i < segments.size() && segments.get(i).start() <= undecided; i++) {
+        // The archive has only what is known to have committed.
+        long undecided = jobs.master().read(transactions::oldestNeededPosition);
+        for (int i = 1; i < segments.size() && segments.get(i).start() <= undecided; i++) {
             boolean isDue = segments.get(i).start() <= survey.overdueBefore()
                     || segments.get(i - 1).start() < wanted;
             to = isDue ? Math.max(to, segments.get(i).start()) : to;

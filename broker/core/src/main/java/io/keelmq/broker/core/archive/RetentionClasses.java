@@ -9,7 +9,8 @@ import io.keelmq.store.archive.ArchiveBuilder;
 import java.util.concurrent.TimeUnit;
 
 /** Sorts queues by when they expire, as one version of the catalog has it, so that a file's contents die together. */
-record RetentionClasses(Catalog.View topics, StoreReader store, OpenTransactions transactions) implements ArchiveBuilder.Contents {
+record RetentionClasses(Catalog.View topics, StoreReader store, OpenTransactions transactions)
+        implements ArchiveBuilder.Contents {
     static final int SHARDS = 0;
     static final int COMPACTED = 1;
 
@@ -41,11 +42,11 @@ record RetentionClasses(Catalog.View topics, StoreReader store, OpenTransactions
     }
 
     @Override
-public boolean isAborted(long queue, long producerId, long offset) {
-    return transactions.isAborted(queue, producerId, offset);
-}
+    public boolean isAborted(long queue, long producerId, long offset) {
+        return transactions.isAborted(queue, producerId, offset);
+    }
 
-boolean isCompacted(long queue) {
+    boolean isCompacted(long queue) {
         return retentionClass(queue) == COMPACTED;
     }
 }

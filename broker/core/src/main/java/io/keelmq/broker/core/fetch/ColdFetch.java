@@ -303,7 +303,7 @@ final class ColdFetch {
                 if (cursor != null && cursor.plan == plan) {
                     cursor.offset = BatchRecord.baseOffset(records, at) + BatchRecord.messageCount(records, at);
                     bodyBytes += batch.length();
-plan.abortedIn(records, at).forEach(range -> subscriber.aborted(cursor.queue, range));
+                    plan.abortedIn(records, at).forEach(range -> subscriber.aborted(cursor.queue, range));
                 } else {
                     addSlice(pieces, batches, runStart, at);
                     runStart = at + batch.length();

@@ -61,12 +61,12 @@ final class ColdPull {
         }
 
         @Override
-public boolean readsCommitted() {
-    return cursor.readsCommitted();
-}
+        public boolean readsCommitted() {
+            return cursor.readsCommitted();
+        }
 
-@Override
-public long maxBytes() {
+        @Override
+        public long maxBytes() {
             return share;
         }
     }
@@ -184,10 +184,15 @@ public long maxBytes() {
             if (byQueue.get(BatchRecord.queueId(records, batch.at())) instanceof Wish wish && wish.stands()) {
                 PullCursor cursor = wish.cursor;
                 if (cursor.found == null) {
-                    cursor.found =
-                            new Pulled(cursor.queue, cursor.offset, Pulled.Outcome.BATCHES, "", new ArrayList<>(), new LinkedHashSet<>());
-}
-cursor.found.aborted().addAll(plan.abortedIn(records, batch.at()));
+                    cursor.found = new Pulled(
+                            cursor.queue,
+                            cursor.offset,
+                            Pulled.Outcome.BATCHES,
+                            "",
+                            new ArrayList<>(),
+                            new LinkedHashSet<>());
+                }
+                cursor.found.aborted().addAll(plan.abortedIn(records, batch.at()));
                 int length = batch.length() - BatchRecord.ENVELOPE_BYTES;
                 cursor.found.batches().add(bytes.retainedSlice(batch.at() + BatchRecord.ENVELOPE_BYTES, length));
                 cursor.foundBytes += length;

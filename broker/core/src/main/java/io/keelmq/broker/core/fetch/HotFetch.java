@@ -1,8 +1,8 @@
 package io.keelmq.broker.core.fetch;
 
-import io.keelmq.broker.core.isolation.Isolation;
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.Ranges;
+import io.keelmq.broker.core.isolation.AbortedRanges;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.LeasedRegion;
 import io.keelmq.store.StoreReader;
 import io.keelmq.store.index.BatchList;
@@ -31,7 +31,7 @@ final class HotFetch {
 
     private final StoreReader store;
     private final Isolation isolation;
-private final FetchMetrics metrics;
+    private final FetchMetrics metrics;
     private final boolean encrypted;
     private final HotBody body = new HotBody();
     private final BatchList fewBatches = new BatchList(16);
@@ -45,13 +45,13 @@ private final FetchMetrics metrics;
     private final boolean[] endsOnSkip = new boolean[MAX_VISITS];
     private final boolean[] hasMore = new boolean[MAX_VISITS];
     private final List<List<AbortedRanges.Range>> aborted = new ArrayList<>();
-private int shares;
+    private int shares;
 
     private long bytesLeft;
     private int batchesSeen;
 
     HotFetch(StoreReader store, Isolation isolation, FetchMetrics metrics, boolean encrypted) {
-this.isolation = isolation;
+        this.isolation = isolation;
         this.store = store;
         this.metrics = metrics;
         this.encrypted = encrypted;
@@ -80,7 +80,7 @@ this.isolation = isolation;
         } finally {
             Arrays.fill(takers, 0, shares, null);
             shares = 0;
-aborted.clear();
+            aborted.clear();
             ranges.clear();
         }
     }
@@ -88,7 +88,7 @@ aborted.clear();
     private void visit(Cursor cursor, long shareBytes, ReplicaSelector selector) {
         BatchList batches = shareBytes == MIN_SHARE_BYTES ? fewBatches : manyBatches;
         Isolation.View view = isolation.view(cursor.queue, true);
-switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
+        switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
             case AT_END -> selector.onEnd(cursor);
             // The earliest offset, which the client must be told, may need the disk, but not a turn among the replays.
             case EXPIRED ->
@@ -130,10 +130,14 @@ switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batch
         } while (hasMore[share]
                 && bytesLeft > enoughLeft
                 && batchesSeen < MAX_BATCHES
-                && view.limit(store.lookup(cursor.queue, endOffsets[share], lastPositions[share], batches), endOffsets[share], batches) == Lookup.FOUND);
-aborted.add(view.aborted().overlapping(cursor.offset, endOffsets[share]));
-// Each takes room in the delivery's header.
-batchesSeen += aborted.getLast().size();
+                && view.limit(
+                                store.lookup(cursor.queue, endOffsets[share], lastPositions[share], batches),
+                                endOffsets[share],
+                                batches)
+                        == Lookup.FOUND);
+        aborted.add(view.aborted().overlapping(cursor.offset, endOffsets[share]));
+        // Each takes room in the delivery's header.
+        batchesSeen += aborted.getLast().size();
     }
 
     /** Takes at least one batch, and returns the index of the last. */
@@ -161,9 +165,9 @@ batchesSeen += aborted.getLast().size();
                 cursors.makeReady(cursor);
             }
             for (AbortedRanges.Range range : aborted.get(i)) {
-    subscriber.aborted(cursor.queue, range);
-}
-if (endsOnSkip[i]) {
+                subscriber.aborted(cursor.queue, range);
+            }
+            if (endsOnSkip[i]) {
                 subscriber.skipped(cursor.queue, cursor.offset);
             }
         }

@@ -1,8 +1,8 @@
 package io.keelmq.broker.core.fetch;
 
-import io.keelmq.broker.core.isolation.Isolation;
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.Ranges;
+import io.keelmq.broker.core.isolation.AbortedRanges;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.LeasedBytes;
 import io.keelmq.broker.core.log.LeasedRegion;
 import io.keelmq.proto.batch.BatchRecord;
@@ -57,9 +57,9 @@ final class HotPull {
             bytes += bareLength(found, i);
             endOffset = found.baseOffset(i) + found.count(i);
             if (endOffset >= view.endOffset()) {
-    break;
-} else if (++i == found.size()) {
-if (store.lookup(cursor.queue, endOffset, found.position(i - 1), found) != Lookup.FOUND) {
+                break;
+            } else if (++i == found.size()) {
+                if (store.lookup(cursor.queue, endOffset, found.position(i - 1), found) != Lookup.FOUND) {
                     break;
                 }
                 i = 0;

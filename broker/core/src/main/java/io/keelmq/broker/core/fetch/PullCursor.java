@@ -36,16 +36,16 @@ final class PullCursor extends Cursor {
 
     private final boolean readsCommitted;
 
-PullCursor(Owner owner, long queue, long offset, boolean readsCommitted) {
-super(owner, queue, offset, EVERYTHING);
-askedOffset = offset;
-this.readsCommitted = readsCommitted;
-}
+    PullCursor(Owner owner, long queue, long offset, boolean readsCommitted) {
+        super(owner, queue, offset, EVERYTHING);
+        askedOffset = offset;
+        this.readsCommitted = readsCommitted;
+    }
 
-@Override
-public boolean readsCommitted() {
-    return readsCommitted;
-}
+    @Override
+    public boolean readsCommitted() {
+        return readsCommitted;
+    }
 
     void moveTo(long next) {
         floor = next == deliveredOffset ? deliveredPosition : 0;

@@ -1,12 +1,12 @@
 package io.keelmq.broker.core.fetch;
 
-import io.keelmq.broker.core.isolation.Isolation;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.fetch.Cursor.State;
 import io.keelmq.broker.core.fetch.Pulled.Outcome;
 import io.keelmq.broker.core.fetch.cold.ColdSource;
 import io.keelmq.broker.core.fetch.cold.Ranges;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.Catalog.QueueStatus;
@@ -47,7 +47,7 @@ public final class PullSession implements Cursor.Owner {
     record Shared(
             QueueWatchers watchers,
             QueueAllowance allowance,
-Isolation isolation,
+            Isolation isolation,
             ColdSource cold,
             FetchMetrics metrics,
             boolean encrypted) {}
@@ -78,7 +78,7 @@ Isolation isolation,
     private int listing;
     private int idleTicks;
     private boolean woken;
-private boolean readsCommitted;
+    private boolean readsCommitted;
 
     PullSession(
             Channel channel, StoreReader store, ReplicaState replica, Catalog catalog, Shared shared, Runnable onNews) {
@@ -93,16 +93,16 @@ private boolean readsCommitted;
     }
 
     /** Sets whether open transactions are withheld. A change forgets every cursor, and is told by returning true. */
-public boolean isolate(boolean committedOnly) {
-    boolean changes = committedOnly != readsCommitted;
-    if (changes) {
-        readsCommitted = committedOnly;
-        close();
+    public boolean isolate(boolean committedOnly) {
+        boolean changes = committedOnly != readsCommitted;
+        if (changes) {
+            readsCommitted = committedOnly;
+            close();
+        }
+        return changes;
     }
-    return changes;
-}
 
-/** Adds or moves a cursor. Throws {@link ProblemException} if the broker has no room for another. */
+    /** Adds or moves a cursor. Throws {@link ProblemException} if the broker has no room for another. */
     public void want(long queue, long offset, int maxBytes) {
         PullCursor cursor = cursors.get(queue);
         if (cursor == null) {
@@ -286,7 +286,8 @@ public boolean isolate(boolean committedOnly) {
 
         private void lookUp(PullCursor cursor) {
             Isolation.View view = shared.isolation.view(cursor.queue, readsCommitted);
-switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
+            switch (view.limit(
+                    store.lookup(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches)) {
                 case AT_END -> {
                     detours.onCaughtUp(cursor.queue);
                     if (!isMaster || cursor.offset > store.endOffset(cursor.queue) || cursor.offset < 0) {
@@ -346,7 +347,8 @@ switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batch
                 return false;
             }
             shared.metrics.stopped(StopCause.Reason.LAGGING);
-            answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.ASK_A_SLAVE, slave.get(), List.of(), List.of()));
+            answers.add(
+                    new Pulled(cursor.queue, cursor.offset, Outcome.ASK_A_SLAVE, slave.get(), List.of(), List.of()));
             makeReady(cursor);
             return true;
         }
@@ -421,7 +423,13 @@ switch (view.limit(store.lookup(cursor.queue, cursor.offset, cursor.floor, batch
                 } else {
                     cursor.deliveredPosition = hot.position(share.from() + pieces.size() - 1);
                     cursor.deliveredOffset = share.endOffset();
-                    answers.add(new Pulled(cursor.queue, cursor.offset, Outcome.BATCHES, "", pieces, share.aborted().overlapping(cursor.offset, share.endOffset())));
+                    answers.add(new Pulled(
+                            cursor.queue,
+                            cursor.offset,
+                            Outcome.BATCHES,
+                            "",
+                            pieces,
+                            share.aborted().overlapping(cursor.offset, share.endOffset())));
                 }
             }
             hot.release();

@@ -1,9 +1,9 @@
 package io.keelmq.broker.core.fetch;
 
-import java.util.Collection;
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.cold.ColdPlan;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.netty.util.ReferenceCounted;
+import java.util.Collection;
 import java.util.List;
 
 /**
@@ -13,7 +13,13 @@ import java.util.List;
  * @param batches whole batches without their envelopes, each a {@code ByteBuf} or a {@code FileRegion} for the receiver to release
  * @param aborted the transactions to which some of those batches belong, each once
  */
-public record Pulled(long queue, long offset, Outcome outcome, String slave, List<ReferenceCounted> batches, Collection<AbortedRanges.Range> aborted) {
+public record Pulled(
+        long queue,
+        long offset,
+        Outcome outcome,
+        String slave,
+        List<ReferenceCounted> batches,
+        Collection<AbortedRanges.Range> aborted) {
     public enum Outcome {
         BATCHES,
         ASK_A_SLAVE,

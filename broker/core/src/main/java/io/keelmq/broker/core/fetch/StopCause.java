@@ -27,8 +27,9 @@ public record StopCause(Reason reason, String message, long thresholdBytes, List
     static final StopCause OLD_EPOCH = of(Reason.NOT_HERE, "the reader has seen a newer master than this broker");
     static final StopCause ASK_THE_MASTER = of(Reason.NOT_HERE, "this slave does not hold the offset");
     static final StopCause NO_ARCHIVE = of(Reason.NOT_HERE, "this broker cannot read the archive for now");
-    static final StopCause OLD_CLIENT =
-            of(Reason.DENIED, "the topic has batches in gzip or snappy or in transactions, which this SDK cannot read; upgrade it");
+    static final StopCause OLD_CLIENT = of(
+            Reason.DENIED,
+            "the topic has batches in gzip or snappy or in transactions, which this SDK cannot read; upgrade it");
     static final StopCause STUCK = of(Reason.NOT_HERE, "this slave is far behind its master and is not advancing");
 
     static StopCause of(Reason reason, String message) {

@@ -20,8 +20,8 @@ public interface Subscriber {
     /** A filter has moved a cursor past the last batch of its queue in the next delivery. */
     void skipped(long queue, long toOffset);
 
-/** The next delivery may hold batches of this transaction, which the client must pass over. */
-void aborted(long queue, AbortedRanges.Range range);
+    /** The next delivery may hold batches of this transaction, which the client must pass over. */
+    void aborted(long queue, AbortedRanges.Range range);
 
     /**
      * Takes over buffers and file regions that hold whole batch records. The kernel reads them by their addresses, so

@@ -1,8 +1,8 @@
 package io.keelmq.broker.core.group;
 
-import io.keelmq.broker.core.log.RecordText;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.keelmq.broker.core.log.RecordText;
 import io.keelmq.broker.core.log.StateMachine;
 import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.QueueId;
@@ -155,7 +155,7 @@ public final class ClassicGroups implements StateMachine {
             ByteBuffer record = begin(OFFSETS, name, bytes);
             offsets.subList(from, to)
                     .forEach(each -> RecordText.put(
-record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadata));
+                            record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadata));
             records.add(record.flip());
         }
         return records;
@@ -185,7 +185,10 @@ record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadat
             case GENERATION -> applyPart(group, payload.getInt(), payload.getInt(), payload);
             case OFFSETS -> {
                 while (payload.hasRemaining()) {
-                    put(group, new Offset(payload.getLong(), payload.getLong(), payload.getInt(), RecordText.get(payload)));
+                    put(
+                            group,
+                            new Offset(
+                                    payload.getLong(), payload.getLong(), payload.getInt(), RecordText.get(payload)));
                 }
             }
             default -> {
@@ -244,5 +247,5 @@ record.putLong(each.queue).putLong(each.offset).putInt(each.epoch), each.metadat
 
     private static ByteBuffer begin(int type, String name, int moreBytes) {
         return RecordText.put(LogRecord.allocate(type, true, RecordText.bytes(name) + moreBytes), name);
-}
+    }
 }

@@ -1,10 +1,8 @@
 package io.keelmq.broker.core.group;
 
-import io.keelmq.broker.core.isolation.PendingOffset;
-import io.keelmq.proto.base.ProblemCode;
-import java.util.stream.Collectors;
-import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.group.GroupRecords.QueueProgress;
+import io.keelmq.broker.core.isolation.OpenTransactions;
+import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.LogWriter;
 import io.keelmq.broker.core.lookup.OffsetLookup;
@@ -12,6 +10,7 @@ import io.keelmq.broker.core.lookup.OffsetSpec;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.replica.LogHistory;
 import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
@@ -25,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Carries out groups' claims and commits. Every answer waits for its entry to commit, so a failover undoes none. */
@@ -34,7 +34,7 @@ public record GroupCoordinator(
         GroupOffsets offsets,
         GroupActivity activity,
         OverdueMessages overdue,
-OpenTransactions transactions,
+        OpenTransactions transactions,
         Catalog catalog,
         ReplicaState replica,
         OffsetLookup lookup) {
@@ -50,7 +50,7 @@ OpenTransactions transactions,
                 .toList();
         CompletableFuture<StartOffsets> claimed = writer.write(bytes(queues), () -> {
             requireNoPendingOffsets(groupId, queues);
-List<Long> abandoned = queues.stream()
+            List<Long> abandoned = queues.stream()
                     .filter(queue -> hasNewerLevel() && offsets.isHeld(groupId, queue))
                     .toList();
             GroupOffsets.Change change = decide(groupId, wanted, false);
@@ -147,15 +147,20 @@ List<Long> abandoned = queues.stream()
     }
 
     /** Within a write: throws while a transaction may yet move the group on in one of the queues. */
-public void requireNoPendingOffsets(long groupId, List<Long> queues) {
-    Set<Long> pending = transactions.pendingOffsets().filter(offset -> offset.classicGroup().isEmpty() && offset.groupId() == groupId)
-        .map(PendingOffset::queue).collect(Collectors.toSet());
-    if (!pending.isEmpty() && queues.stream().anyMatch(pending::contains)) {
-        throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "an open transaction has consumed from the queue; see 'keelmq transaction list'");
+    public void requireNoPendingOffsets(long groupId, List<Long> queues) {
+        Set<Long> pending = transactions
+                .pendingOffsets()
+                .filter(offset -> offset.classicGroup().isEmpty() && offset.groupId() == groupId)
+                .map(PendingOffset::queue)
+                .collect(Collectors.toSet());
+        if (!pending.isEmpty() && queues.stream().anyMatch(pending::contains)) {
+            throw ProblemException.retriable(
+                    ProblemCode.TRANSACTION_BUSY,
+                    "an open transaction has consumed from the queue; see 'keelmq transaction list'");
+        }
     }
-}
 
-/** The records that go with a commit's offsets, in a log that can hold them. */
+    /** The records that go with a commit's offsets, in a log that can hold them. */
     private List<ByteBuffer> notes(
             long groupId, List<QueueProgress> accepted, CommitKind kind, List<HandlerAttempts> attempts) {
         List<ByteBuffer> records = new ArrayList<>();

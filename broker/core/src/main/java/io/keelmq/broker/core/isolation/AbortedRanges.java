@@ -67,7 +67,8 @@ public final class AbortedRanges {
     }
 
     AbortedRanges withoutMarkersBefore(long position) {
-        Range[] kept = all().stream().filter(range -> range.markerPosition >= position).toArray(Range[]::new);
+        Range[] kept =
+                all().stream().filter(range -> range.markerPosition >= position).toArray(Range[]::new);
         return new AbortedRanges(kept, kept.length);
     }
 }

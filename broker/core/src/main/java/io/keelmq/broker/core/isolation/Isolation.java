@@ -1,8 +1,8 @@
 package io.keelmq.broker.core.isolation;
 
+import io.keelmq.store.StoreReader;
 import io.keelmq.store.index.BatchList;
 import io.keelmq.store.index.Lookup;
-import io.keelmq.store.StoreReader;
 
 /** Keeps open and aborted transactions from readers. Any thread. */
 public final class Isolation {

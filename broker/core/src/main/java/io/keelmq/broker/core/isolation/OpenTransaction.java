@@ -1,13 +1,13 @@
 package io.keelmq.broker.core.isolation;
 
-import java.util.Collections;
-import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 import java.util.ArrayList;
-import java.util.Optional;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** This shard's part of a transaction. Log thread. */
 public final class OpenTransaction {
@@ -21,7 +21,8 @@ public final class OpenTransaction {
     final List<PendingOffset> offsets = new ArrayList<>();
 
     /** Null until the coordinator's decision is logged here. */
-    @Nullable Boolean commits;
+    @Nullable
+    Boolean commits;
 
     /** What it counts towards the shard's limit. */
     int rows;

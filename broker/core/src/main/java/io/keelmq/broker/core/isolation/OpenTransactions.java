@@ -1,28 +1,5 @@
 package io.keelmq.broker.core.isolation;
 
-import java.util.Map;
-import java.util.Comparator;
-import io.keelmq.proto.base.ProblemCode;
-import java.util.TreeMap;
-import java.util.stream.Gatherers;
-import io.keelmq.proto.wire.Limits;
-import io.keelmq.proto.batch.TransactionalBatch;
-import io.keelmq.proto.batch.BatchRecord;
-import io.keelmq.proto.batch.QueueId;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.Collections;
-import io.keelmq.broker.core.log.RecordText;
-import java.util.function.Consumer;
-import java.util.SequencedMap;
-import io.keelmq.broker.core.log.StateMachine;
-import java.util.stream.Stream;
-import java.util.List;
-import java.util.Collection;
-import java.nio.ByteBuffer;
-import java.util.NavigableMap;
-import io.keelmq.proto.wire.ProblemException;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.ABORTED;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.DECIDING;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.ENDED;
@@ -31,6 +8,30 @@ import static io.keelmq.broker.core.isolation.ParticipantRecords.OFFSETS;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.OF_THE_ENTRY;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.OPENED;
 import static io.keelmq.broker.core.isolation.ParticipantRecords.QUEUES;
+
+import io.keelmq.broker.core.log.RecordText;
+import io.keelmq.broker.core.log.StateMachine;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.batch.TransactionalBatch;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.ProblemException;
+import java.nio.ByteBuffer;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.SequencedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Gatherers;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The transactions in which this shard takes part. One takes writes only from when its coordinator has opened it here until
@@ -41,12 +42,14 @@ public final class OpenTransactions implements StateMachine {
 
     /** A row is a queue that an open transaction has written, or about as much memory of its offsets. */
     public static final int MAX_ROWS_OF_ONE = 100_000;
+
     static final int MAX_ROWS = 5 * MAX_ROWS_OF_ONE;
     private static final int BYTES_PER_ROW = 64;
     private static final int ROWS_PER_TRANSACTION = 10;
 
     /** Past this many aborted ranges the log is archived early, which frees them. */
     private static final int CROWDED_RANGES = 100_000;
+
     private static final int MAX_RANGES = 5 * CROWDED_RANGES;
 
     private static final int MAX_ENDED = 20_000;
@@ -58,7 +61,8 @@ public final class OpenTransactions implements StateMachine {
     final TransactionIndex index = new TransactionIndex();
 
     /** A producer has several only if a hole in the log has taken the end of one. */
-    private final NavigableMap<Key, OpenTransaction> open = new TreeMap<>(Comparator.comparingLong(Key::producerId).thenComparingLong(Key::serial));
+    private final NavigableMap<Key, OpenTransaction> open =
+            new TreeMap<>(Comparator.comparingLong(Key::producerId).thenComparingLong(Key::serial));
 
     /** By producer, in the order of their last transactions, so that a late repeat cannot open one again. */
     private final SequencedMap<Long, Ended> ended = new LinkedHashMap<>();
@@ -75,8 +79,10 @@ public final class OpenTransactions implements StateMachine {
 
     /** The producer's newest. */
     public @Nullable OpenTransaction of(long producerId) {
-        return open.floorEntry(new Key(producerId, Long.MAX_VALUE)) instanceof Map.Entry<Key, OpenTransaction> found && found.getKey().producerId == producerId
-                ? found.getValue() : null;
+        return open.floorEntry(new Key(producerId, Long.MAX_VALUE)) instanceof Map.Entry<Key, OpenTransaction> found
+                        && found.getKey().producerId == producerId
+                ? found.getValue()
+                : null;
     }
 
     public @Nullable OpenTransaction find(long producerId, long serial) {
@@ -90,21 +96,33 @@ public final class OpenTransactions implements StateMachine {
     /** Why a user may not write in a producer's transaction now, or null. */
     public @Nullable ProblemException writeRefusal(long producerId, short producerEpoch, String user) {
         OpenTransaction current = of(producerId);
-        if (current != null && current.id.producerEpoch() == producerEpoch && current.commits == null && current.id.user().equals(user)) {
-            return current.rows < MAX_ROWS_OF_ONE ? roomRefusal()
-                    : ProblemException.permanent(ProblemCode.TRANSACTION_TOO_LARGE, "a transaction may have " + MAX_ROWS_OF_ONE + " queues and offsets on one shard; split it");
+        if (current != null
+                && current.id.producerEpoch() == producerEpoch
+                && current.commits == null
+                && current.id.user().equals(user)) {
+            return current.rows < MAX_ROWS_OF_ONE
+                    ? roomRefusal()
+                    : ProblemException.permanent(
+                            ProblemCode.TRANSACTION_TOO_LARGE,
+                            "a transaction may have " + MAX_ROWS_OF_ONE + " queues and offsets on one shard; split it");
         }
         boolean isFenced = (current != null && current.id.producerEpoch() > producerEpoch)
                 || (ended.get(producerId) instanceof Ended last && last.producerEpoch > producerEpoch);
         return isFenced
-                ? ProblemException.permanent(ProblemCode.FENCED, "the transaction has timed out or was aborted, or a newer producer has its id")
-                : ProblemException.permanent(ProblemCode.TRANSACTION_STATE, "the producer has no open transaction on this shard");
+                ? ProblemException.permanent(
+                        ProblemCode.FENCED,
+                        "the transaction has timed out or was aborted, or a newer producer has its id")
+                : ProblemException.permanent(
+                        ProblemCode.TRANSACTION_STATE, "the producer has no open transaction on this shard");
     }
 
     /** Why the shard can remember no more of transactions for now, or null. */
     public @Nullable ProblemException roomRefusal() {
-        return rows < MAX_ROWS && index.abortedCount() < MAX_RANGES ? null
-                : ProblemException.retriable(ProblemCode.UNAVAILABLE, "this shard has too many open or recently aborted transactions; see 'keelmq transaction list'");
+        return rows < MAX_ROWS && index.abortedCount() < MAX_RANGES
+                ? null
+                : ProblemException.retriable(
+                        ProblemCode.UNAVAILABLE,
+                        "this shard has too many open or recently aborted transactions; see 'keelmq transaction list'");
     }
 
     /** The offsets that open transactions may yet commit. */
@@ -133,12 +151,18 @@ public final class OpenTransactions implements StateMachine {
 
     @Override
     public long oldestNeededPosition() {
-        return open.values().stream().filter(transaction -> !transaction.firstOffsets.isEmpty()).mapToLong(transaction -> transaction.openedPosition).min().orElse(Long.MAX_VALUE);
+        return open.values().stream()
+                .filter(transaction -> !transaction.firstOffsets.isEmpty())
+                .mapToLong(transaction -> transaction.openedPosition)
+                .min()
+                .orElse(Long.MAX_VALUE);
     }
 
     @Override
     public List<RecordType> recordTypes() {
-        return IntStream.rangeClosed(OPENED, FORGOTTEN).mapToObj(type -> new RecordType(type, FORMAT_LEVEL)).toList();
+        return IntStream.rangeClosed(OPENED, FORGOTTEN)
+                .mapToObj(type -> new RecordType(type, FORMAT_LEVEL))
+                .toList();
     }
 
     @Override
@@ -147,10 +171,18 @@ public final class OpenTransactions implements StateMachine {
             case FORGOTTEN -> index.forgetBefore(payload.getLong());
             case ABORTED -> {
                 for (long queue = payload.getLong(); payload.hasRemaining(); ) {
-                    index.restore(queue, new AbortedRanges.Range(payload.getLong(), payload.getLong(), payload.getLong(), payload.getLong(), payload.getLong()));
+                    index.restore(
+                            queue,
+                            new AbortedRanges.Range(
+                                    payload.getLong(),
+                                    payload.getLong(),
+                                    payload.getLong(),
+                                    payload.getLong(),
+                                    payload.getLong()));
                 }
             }
-            case OPENED -> applyOpened(new Key(payload.getLong(), payload.getLong()), payload, entryPosition, appendTime);
+            case OPENED ->
+                applyOpened(new Key(payload.getLong(), payload.getLong()), payload, entryPosition, appendTime);
             case ENDED -> applyEnded(new Key(payload.getLong(), payload.getLong()), payload.getShort());
             default -> {
                 OpenTransaction transaction = findOrNameless(payload.getLong(), payload.getLong());
@@ -167,8 +199,17 @@ public final class OpenTransactions implements StateMachine {
         short epoch = payload.getShort();
         long position = payload.getLong();
         long millis = payload.getLong();
-        TransactionId id = new TransactionId(RecordText.get(payload), RecordText.get(payload), RecordText.get(payload), key.producerId, epoch, key.serial);
-        add(position == OF_THE_ENTRY ? new OpenTransaction(id, entryPosition, appendTime) : new OpenTransaction(id, position, millis));
+        TransactionId id = new TransactionId(
+                RecordText.get(payload),
+                RecordText.get(payload),
+                RecordText.get(payload),
+                key.producerId,
+                epoch,
+                key.serial);
+        add(
+                position == OF_THE_ENTRY
+                        ? new OpenTransaction(id, entryPosition, appendTime)
+                        : new OpenTransaction(id, position, millis));
     }
 
     private OpenTransaction add(OpenTransaction transaction) {
@@ -191,7 +232,8 @@ public final class OpenTransactions implements StateMachine {
 
     private void applyEnded(Key key, short producerEpoch) {
         // With queues left, a hole has taken their markers, and it stays open until they are written again.
-        if (findOrNameless(key.producerId, key.serial) instanceof OpenTransaction transaction && transaction.firstOffsets.isEmpty()) {
+        if (findOrNameless(key.producerId, key.serial) instanceof OpenTransaction transaction
+                && transaction.firstOffsets.isEmpty()) {
             open.remove(new Key(key.producerId, transaction.id.serial()));
             rows -= transaction.rows;
         }
@@ -213,11 +255,28 @@ public final class OpenTransactions implements StateMachine {
         long offset = BatchRecord.baseOffset(records, at);
         if (!TransactionalBatch.isMarker(records, at)) {
             // If a hole has taken its opening, its messages must be withheld all the same.
-            OpenTransaction transaction = of(producerId) instanceof OpenTransaction known ? known
-                    : add(new OpenTransaction(new TransactionId("lost-" + producerId, "", "", producerId, BatchRecord.producerEpoch(records, at), 0), 0, appendTime));
+            OpenTransaction transaction = of(producerId) instanceof OpenTransaction known
+                    ? known
+                    : add(new OpenTransaction(
+                            new TransactionId(
+                                    "lost-" + producerId,
+                                    "",
+                                    "",
+                                    producerId,
+                                    BatchRecord.producerEpoch(records, at),
+                                    0),
+                            0,
+                            appendTime));
             addQueue(transaction, queue, offset);
-        } else if (deciding instanceof OpenTransaction transaction && transaction.firstOffsets.remove(queue) instanceof Long first) {
-            index.close(queue, producerId, first, offset, decidingPosition, transaction.decision().orElseThrow());
+        } else if (deciding instanceof OpenTransaction transaction
+                && transaction.firstOffsets.remove(queue) instanceof Long first) {
+            index.close(
+                    queue,
+                    producerId,
+                    first,
+                    offset,
+                    decidingPosition,
+                    transaction.decision().orElseThrow());
         }
     }
 
@@ -235,7 +294,7 @@ public final class OpenTransactions implements StateMachine {
 
     /** Or else the producer's transaction whose opening a hole has taken, which has serial 0. */
     private @Nullable OpenTransaction findOrNameless(long producerId, long serial) {
-return open.getOrDefault(new Key(producerId, serial), find(producerId, 0));
+        return open.getOrDefault(new Key(producerId, serial), find(producerId, 0));
     }
 
     @Override
@@ -252,14 +311,20 @@ return open.getOrDefault(new Key(producerId, serial), find(producerId, 0));
         if (index.forgottenBefore() > 0) {
             records.accept(ParticipantRecords.forgotten(index.forgottenBefore()));
         }
-        ended.forEach((producerId, last) -> records.accept(ParticipantRecords.ended(producerId, last.serial, last.producerEpoch)));
+        ended.forEach((producerId, last) ->
+                records.accept(ParticipantRecords.ended(producerId, last.serial, last.producerEpoch)));
         for (OpenTransaction transaction : open.values()) {
-            records.accept(ParticipantRecords.opened(transaction.id, transaction.openedPosition, transaction.openedMillis));
-            pages(transaction.firstOffsets.entrySet()).forEach(page -> records.accept(ParticipantRecords.queues(transaction.id, page)));
+            records.accept(
+                    ParticipantRecords.opened(transaction.id, transaction.openedPosition, transaction.openedMillis));
+            pages(transaction.firstOffsets.entrySet())
+                    .forEach(page -> records.accept(ParticipantRecords.queues(transaction.id, page)));
             ParticipantRecords.offsets(transaction.id, transaction.offsets).forEach(records);
-            transaction.decision().ifPresent(commits -> records.accept(ParticipantRecords.deciding(transaction.id, commits)));
+            transaction
+                    .decision()
+                    .ifPresent(commits -> records.accept(ParticipantRecords.deciding(transaction.id, commits)));
         }
-        index.forEachAborted((queue, ranges) -> pages(ranges).forEach(page -> records.accept(ParticipantRecords.aborted(queue, page))));
+        index.forEachAborted((queue, ranges) ->
+                pages(ranges).forEach(page -> records.accept(ParticipantRecords.aborted(queue, page))));
     }
 
     private static <T> Stream<List<T>> pages(Collection<T> all) {

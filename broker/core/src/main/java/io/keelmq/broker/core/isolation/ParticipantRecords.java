@@ -1,11 +1,11 @@
 package io.keelmq.broker.core.isolation;
 
 import io.keelmq.broker.core.log.RecordText;
-import java.util.stream.Gatherers;
 import io.keelmq.proto.batch.LogRecord;
-import java.util.Map;
-import java.util.List;
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Gatherers;
 
 /**
  * The records of {@link OpenTransactions}.
@@ -43,19 +43,32 @@ public final class ParticipantRecords {
     static ByteBuffer opened(TransactionId id, long position, long millis) {
         String[] texts = {id.name(), id.user(), id.coordinator()};
         ByteBuffer record = begin(OPENED, id, Short.BYTES + 2 * Long.BYTES + RecordText.bytes(texts));
-        return RecordText.put(record.putShort(id.producerEpoch()).putLong(position).putLong(millis), texts).flip();
+        return RecordText.put(
+                        record.putShort(id.producerEpoch()).putLong(position).putLong(millis), texts)
+                .flip();
     }
 
     /** The records belong in one entry. */
     public static List<ByteBuffer> offsets(TransactionId id, List<PendingOffset> offsets) {
         // Sixteen with the longest notes fit a snapshot's record.
-        return offsets.stream().gather(Gatherers.windowFixed(16)).map(page -> {
-            ByteBuffer record = begin(OFFSETS, id, page.stream().mapToInt(ParticipantRecords::bytesOf).sum());
-            page.forEach(each -> RecordText.put(
-                    record.putLong(each.groupId()).putLong(each.token()).putLong(each.queue()).putLong(each.offset()).putInt(each.epoch()),
-                    each.classicGroup(), each.metadata()));
-            return record.flip();
-        }).toList();
+        return offsets.stream()
+                .gather(Gatherers.windowFixed(16))
+                .map(page -> {
+                    ByteBuffer record = begin(
+                            OFFSETS,
+                            id,
+                            page.stream().mapToInt(ParticipantRecords::bytesOf).sum());
+                    page.forEach(each -> RecordText.put(
+                            record.putLong(each.groupId())
+                                    .putLong(each.token())
+                                    .putLong(each.queue())
+                                    .putLong(each.offset())
+                                    .putInt(each.epoch()),
+                            each.classicGroup(),
+                            each.metadata()));
+                    return record.flip();
+                })
+                .toList();
     }
 
     static int bytesOf(PendingOffset offset) {
@@ -68,7 +81,8 @@ public final class ParticipantRecords {
         long queue = payload.getLong();
         long offset = payload.getLong();
         int epoch = payload.getInt();
-        return new PendingOffset(RecordText.get(payload), groupId, token, queue, offset, epoch, RecordText.get(payload));
+        return new PendingOffset(
+                RecordText.get(payload), groupId, token, queue, offset, epoch, RecordText.get(payload));
     }
 
     public static ByteBuffer deciding(TransactionId id, boolean commits) {
@@ -76,7 +90,11 @@ public final class ParticipantRecords {
     }
 
     public static ByteBuffer ended(long producerId, long serial, short producerEpoch) {
-        return LogRecord.allocate(ENDED, true, 2 * Long.BYTES + Short.BYTES).putLong(producerId).putLong(serial).putShort(producerEpoch).flip();
+        return LogRecord.allocate(ENDED, true, 2 * Long.BYTES + Short.BYTES)
+                .putLong(producerId)
+                .putLong(serial)
+                .putShort(producerEpoch)
+                .flip();
     }
 
     static ByteBuffer queues(TransactionId id, List<Map.Entry<Long, Long>> firstOffsets) {
@@ -86,9 +104,13 @@ public final class ParticipantRecords {
     }
 
     static ByteBuffer aborted(long queue, List<AbortedRanges.Range> ranges) {
-        ByteBuffer record = LogRecord.allocate(ABORTED, true, Long.BYTES * (1 + 5 * ranges.size())).putLong(queue);
-        ranges.forEach(range -> record.putLong(range.producerId()).putLong(range.firstOffset()).putLong(range.markerOffset())
-                .putLong(range.stableOffset()).putLong(range.markerPosition()));
+        ByteBuffer record = LogRecord.allocate(ABORTED, true, Long.BYTES * (1 + 5 * ranges.size()))
+                .putLong(queue);
+        ranges.forEach(range -> record.putLong(range.producerId())
+                .putLong(range.firstOffset())
+                .putLong(range.markerOffset())
+                .putLong(range.stableOffset())
+                .putLong(range.markerPosition()));
         return record.flip();
     }
 
@@ -97,6 +119,8 @@ public final class ParticipantRecords {
     }
 
     private static ByteBuffer begin(int type, TransactionId id, int moreBytes) {
-        return LogRecord.allocate(type, true, 2 * Long.BYTES + moreBytes).putLong(id.producerId()).putLong(id.serial());
+        return LogRecord.allocate(type, true, 2 * Long.BYTES + moreBytes)
+                .putLong(id.producerId())
+                .putLong(id.serial());
     }
 }

@@ -7,4 +7,5 @@ package io.keelmq.broker.core.isolation;
  * @param token that of the queue's owner in one of the SDK's groups
  * @param epoch with {@code metadata}, what Kafka's clients commit beside an offset
  */
-public record PendingOffset(String classicGroup, long groupId, long token, long queue, long offset, int epoch, String metadata) {}
+public record PendingOffset(
+        String classicGroup, long groupId, long token, long queue, long offset, int epoch, String metadata) {}

@@ -8,4 +8,5 @@ package io.keelmq.broker.core.isolation;
  * @param coordinator a shard
  * @param serial greater for each of the producer's transactions, so that a late message about one cannot touch the next
  */
-public record TransactionId(String name, String user, String coordinator, long producerId, short producerEpoch, long serial) {}
+public record TransactionId(
+        String name, String user, String coordinator, long producerId, short producerEpoch, long serial) {}

@@ -1,10 +1,10 @@
 package io.keelmq.broker.core.isolation;
 
-import java.util.TreeMap;
 import io.keelmq.proto.batch.QueueId;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
@@ -61,10 +61,16 @@ final class TransactionIndex {
     /** In one step, so that no reader finds an aborted transaction neither open nor listed. */
     void close(long queue, long producerId, long firstOffset, long markerOffset, long markerPosition, boolean commits) {
         change(queue, before -> {
-            long[] starts = Arrays.stream(before.openStarts).filter(start -> start != firstOffset).toArray();
+            long[] starts = Arrays.stream(before.openStarts)
+                    .filter(start -> start != firstOffset)
+                    .toArray();
             long stable = starts.length == 0 ? markerOffset + 1 : starts[0];
-            return new Queue(starts, commits ? before.aborted
-                    : before.aborted.with(new AbortedRanges.Range(producerId, firstOffset, markerOffset, stable, markerPosition)));
+            return new Queue(
+                    starts,
+                    commits
+                            ? before.aborted
+                            : before.aborted.with(new AbortedRanges.Range(
+                                    producerId, firstOffset, markerOffset, stable, markerPosition)));
         });
     }
 
@@ -75,11 +81,16 @@ final class TransactionIndex {
     void forgetBefore(long position) {
         // First, since a reader looks at this after it has looked at its queue.
         forgottenBefore = position;
-        List.copyOf(queues.keySet()).forEach(queue -> change(queue, before -> new Queue(before.openStarts, before.aborted.withoutMarkersBefore(position))));
+        List.copyOf(queues.keySet())
+                .forEach(queue -> change(
+                        queue, before -> new Queue(before.openStarts, before.aborted.withoutMarkersBefore(position))));
     }
 
     void removeTopic(int topicId) {
-        queues.keySet().stream().filter(queue -> QueueId.topicId(queue) == topicId).toList().forEach(queue -> change(queue, _ -> Queue.NONE));
+        queues.keySet().stream()
+                .filter(queue -> QueueId.topicId(queue) == topicId)
+                .toList()
+                .forEach(queue -> change(queue, _ -> Queue.NONE));
     }
 
     /** The position of the oldest marker that a range is kept for. */

@@ -104,12 +104,12 @@ public final class LogWriter {
     /** From any thread. The change appends control records on the log thread, and its result follows their commit. */
     public <T> CompletableFuture<T> write(int bytes, Supplier<T> change) {
         return write(bytes, false, Durability.SAFE, change);
-}
+    }
 
-/** As {@link #write}, with the choices of a {@link Write}. */
-public <T> CompletableFuture<T> write(int bytes, boolean hasMessages, Durability durability, Supplier<T> change) {
-    return submit(new Control<>(bytes, hasMessages, durability, change));
-}
+    /** As {@link #write}, with the choices of a {@link Write}. */
+    public <T> CompletableFuture<T> write(int bytes, boolean hasMessages, Durability durability, Supplier<T> change) {
+        return submit(new Control<>(bytes, hasMessages, durability, change));
+    }
 
     /** As {@link #write}, for a caller without the store: the records that its step adds to the list become one entry. */
     public <T> CompletableFuture<T> append(int formatLevel, int bytes, Function<List<ByteBuffer>, T> step) {
@@ -275,7 +275,7 @@ public <T> CompletableFuture<T> write(int bytes, boolean hasMessages, Durability
         private @Nullable T outcome;
 
         Control(int bytes, boolean hasMessages, Durability durability, Supplier<T> change) {
-super(bytes, hasMessages, durability);
+            super(bytes, hasMessages, durability);
             this.change = change;
         }
 

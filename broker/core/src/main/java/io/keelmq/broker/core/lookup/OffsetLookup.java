@@ -45,15 +45,18 @@ public record OffsetLookup(StoreReader store, Isolation isolation, ReplicaState 
     }
 
     /** The latest offset is the stable one. Throws {@link ProblemException} unless this is the master. */
-public CompletableFuture<List<Long>> find(List<Long> queues, OffsetSpec spec) {
+    public CompletableFuture<List<Long>> find(List<Long> queues, OffsetSpec spec) {
         checkMaster();
         return spec.equals(new OffsetSpec.Latest(0))
                 ? CompletableFuture.completedFuture(
                         queues.stream().map(isolation::stableOffset).toList())
                 : positionOf(spec)
                         .thenCompose(position -> offsetsAt(queues, Collections.nCopies(queues.size(), position)))
-.thenApply(offsets -> IntStream.range(0, queues.size())
-   .mapToObj(i -> spec instanceof OffsetSpec.Latest ? Math.min(offsets.get(i), isolation.firstOpenOffset(queues.get(i))) : offsets.get(i)).toList());
+                        .thenApply(offsets -> IntStream.range(0, queues.size())
+                                .mapToObj(i -> spec instanceof OffsetSpec.Latest
+                                        ? Math.min(offsets.get(i), isolation.firstOpenOffset(queues.get(i)))
+                                        : offsets.get(i))
+                                .toList());
     }
 
     /**

@@ -1,10 +1,10 @@
 package io.keelmq.broker.core.produce;
 
-import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.broker.core.log.StateMachine;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.batch.TransactionalBatch;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;

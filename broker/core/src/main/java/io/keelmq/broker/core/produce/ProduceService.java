@@ -116,51 +116,56 @@ public final class ProduceService {
     }
 
     /**
- * Checks a transaction's batches on the caller's thread. Only the header's routes count.
- *
- * @throws ProblemException if any is refused at once
- */
-public WholeSend whole(SendHeader header, ByteBuffer body, Authorizer authorizer) {
-    SendBatches batches = new SendBatches(body, limits.batchBytes());
-    return new WholeSend(body, batches, () -> checkQueues(header, batches, authorizer), (stored, arrivalNanos) -> {
-        stored.result();
-        count(Durability.DISK, arrivalNanos, stored.storedMessages, stored.bytes());
-    });
-}
-
-/** On the log thread, just before the append. It throws to refuse the whole send, and otherwise notes the batches' refusals. */
-private void checkQueues(SendHeader header, SendBatches batches, Authorizer authorizer) {
-    if (space.shardRefusal() instanceof String reason && !batches.hasOnlyLetters(catalog.view())) {
-        throw ProblemException.retriable(ProblemCode.DISK_FULL, reason);
-    }
-    if (batches.hasNewerCodec) {
-        writer.requireFormatLevel(NewerCodecs.FORMAT_LEVEL);
-    }
-    long admittedAt = store.endPosition();
-    fences.beginPlainHeaders();
-    fenceNamedTopics(header);
-    batches.checkQueues(catalog.view(), header.catalogVersion(), authorizer, topicId -> isRoutedTooEarly(header, topicId), space);
-    if (store.endPosition() != admittedAt) {
-        writer.requireRoom(batches.bytes() + ProducerSequences.MAX_SEND_RECORD_BYTES);
-    }
-}
-
-/** A send may name a topic of which it has no batch, just to have it fenced. */
-private void fenceNamedTopics(SendHeader header) {
-    if (header.routedBy() != null) {
-        header.routedBy().forEach((topicId, expansions) -> {
-            fences.requireKnown(topicId, expansions);
-            fences.fence(topicId);
+     * Checks a transaction's batches on the caller's thread. Only the header's routes count.
+     *
+     * @throws ProblemException if any is refused at once
+     */
+    public WholeSend whole(SendHeader header, ByteBuffer body, Authorizer authorizer) {
+        SendBatches batches = new SendBatches(body, limits.batchBytes());
+        return new WholeSend(body, batches, () -> checkQueues(header, batches, authorizer), (stored, arrivalNanos) -> {
+            stored.result();
+            count(Durability.DISK, arrivalNanos, stored.storedMessages, stored.bytes());
         });
     }
-}
 
-private boolean isRoutedTooEarly(SendHeader header, int topicId) {
-    int fenced = fences.fence(topicId);
-    return fenced > 0 && header.routedBy() != null && header.routedBy().getOrDefault(topicId, 0) < fenced;
-}
+    /** On the log thread, just before the append. It throws to refuse the whole send, and otherwise notes the batches' refusals. */
+    private void checkQueues(SendHeader header, SendBatches batches, Authorizer authorizer) {
+        if (space.shardRefusal() instanceof String reason && !batches.hasOnlyLetters(catalog.view())) {
+            throw ProblemException.retriable(ProblemCode.DISK_FULL, reason);
+        }
+        if (batches.hasNewerCodec) {
+            writer.requireFormatLevel(NewerCodecs.FORMAT_LEVEL);
+        }
+        long admittedAt = store.endPosition();
+        fences.beginPlainHeaders();
+        fenceNamedTopics(header);
+        batches.checkQueues(
+                catalog.view(),
+                header.catalogVersion(),
+                authorizer,
+                topicId -> isRoutedTooEarly(header, topicId),
+                space);
+        if (store.endPosition() != admittedAt) {
+            writer.requireRoom(batches.bytes() + ProducerSequences.MAX_SEND_RECORD_BYTES);
+        }
+    }
 
-/** Notes an acknowledged send in the metrics. */
+    /** A send may name a topic of which it has no batch, just to have it fenced. */
+    private void fenceNamedTopics(SendHeader header) {
+        if (header.routedBy() != null) {
+            header.routedBy().forEach((topicId, expansions) -> {
+                fences.requireKnown(topicId, expansions);
+                fences.fence(topicId);
+            });
+        }
+    }
+
+    private boolean isRoutedTooEarly(SendHeader header, int topicId) {
+        int fenced = fences.fence(topicId);
+        return fenced > 0 && header.routedBy() != null && header.routedBy().getOrDefault(topicId, 0) < fenced;
+    }
+
+    /** Notes an acknowledged send in the metrics. */
     void count(Durability durability, long arrivalNanos, long messages, int bytes) {
         Objects.requireNonNull(durations.get(durability))
                 .record(System.nanoTime() - arrivalNanos, TimeUnit.NANOSECONDS);
@@ -221,8 +226,6 @@ private boolean isRoutedTooEarly(SendHeader header, int topicId) {
             releaseBody();
             super.refuse(problem);
         }
-
-        
 
         private void releaseBody() {
             ReferenceCountUtil.release(body);

@@ -1,9 +1,8 @@
 package io.keelmq.broker.core.produce;
 
-import io.keelmq.broker.core.isolation.OpenTransactions;
-import io.keelmq.proto.batch.TransactionalBatch;
 import static java.util.Objects.requireNonNull;
 
+import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.log.Durability;
 import io.keelmq.broker.core.log.LogWriter;
 import io.keelmq.broker.core.metadata.Authorizer;
@@ -13,6 +12,7 @@ import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.store.Store;
 import io.keelmq.store.log.Entry;
@@ -32,7 +32,7 @@ public final class QueueSendService {
     private final ReplicaState replica;
     private final QueueSequences sequences;
     private final OpenTransactions transactions;
-private final FenceService fences;
+    private final FenceService fences;
     private final Catalog catalog;
     private final ProduceService produce;
 
@@ -43,7 +43,7 @@ private final FenceService fences;
             LogWriter writer,
             ReplicaState replica,
             QueueSequences sequences,
-OpenTransactions transactions,
+            OpenTransactions transactions,
             FenceService fences,
             Catalog catalog,
             ProduceService produce) {
@@ -51,7 +51,7 @@ OpenTransactions transactions,
         this.writer = writer;
         this.replica = replica;
         this.sequences = sequences;
-this.transactions = transactions;
+        this.transactions = transactions;
         this.fences = fences;
         this.catalog = catalog;
         this.produce = produce;
@@ -126,9 +126,9 @@ this.transactions = transactions;
                     queuesInEntry.add(queue);
                 }
                 batch.refusal = refusal(queue, batch.minInSync);
-if (batch.refusal == null && TransactionalBatch.isTransactional(record, 0)) {
-    batch.refusal = transactionRefusal(record);
-}
+                if (batch.refusal == null && TransactionalBatch.isTransactional(record, 0)) {
+                    batch.refusal = transactionRefusal(record);
+                }
                 if (BatchRecord.producerId(record, 0) < 0 ? batch.refusal == null : isNext(batch, record)) {
                     entry.add(batch);
                 }
@@ -155,13 +155,14 @@ if (batch.refusal == null && TransactionalBatch.isTransactional(record, 0)) {
         }
 
         /** A producer commits once its batches are acknowledged, so a power cut must not be able to take one of those. */
-private @Nullable ProblemException transactionRefusal(ByteBuffer record) {
-    return durability == Durability.DISK
-        ? transactions.writeRefusal(BatchRecord.producerId(record, 0), BatchRecord.producerEpoch(record, 0), authorizer.user())
-        : ProblemException.permanent(ProblemCode.TRANSACTION_STATE, "a transaction needs acks=all");
-}
+        private @Nullable ProblemException transactionRefusal(ByteBuffer record) {
+            return durability == Durability.DISK
+                    ? transactions.writeRefusal(
+                            BatchRecord.producerId(record, 0), BatchRecord.producerEpoch(record, 0), authorizer.user())
+                    : ProblemException.permanent(ProblemCode.TRANSACTION_STATE, "a transaction needs acks=all");
+        }
 
-/** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
+        /** Whether an idempotent producer's batch is to be stored. If not, it is given its outcome. */
         private boolean isNext(QueueSend batch, ByteBuffer record) {
             if (batch.refusal != null) {
                 gate.onRefused(record);

@@ -151,7 +151,7 @@ public final class QueueSequences implements StateMachine {
     public void applyBatch(ByteBuffer records, int at, long appendTime) {
         long producerId = BatchRecord.producerId(records, at);
         // Markers and the SDK's transactions name a producer, but are not numbered.
-if (producerId < 0 || BatchRecord.baseSequence(records, at) < 0) {
+        if (producerId < 0 || BatchRecord.baseSequence(records, at) < 0) {
             return;
         }
         Row row = touch(producerId, appendTime, BatchRecord.queueId(records, at));

@@ -100,12 +100,12 @@ final class SendBatches {
     }
 
     void throwAnyRefusal() {
-    if (!refusals.isEmpty()) {
-        throw refusals.firstEntry().getValue();
+        if (!refusals.isEmpty()) {
+            throw refusals.firstEntry().getValue();
+        }
     }
-}
 
-boolean hasOnlyLetters(Catalog.View topics) {
+    boolean hasOnlyLetters(Catalog.View topics) {
         for (RecordIterator batch = new RecordIterator(body); batch.next(); ) {
             if (isRefused(batch) || !topics.holdsLetters(QueueId.topicId(BatchRecord.queueId(body, batch.at())))) {
                 return false;

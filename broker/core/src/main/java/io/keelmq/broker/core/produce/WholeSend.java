@@ -1,9 +1,9 @@
 package io.keelmq.broker.core.produce;
 
-import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.batch.RecordIterator;
-import java.util.List;
+import io.keelmq.proto.batch.TransactionalBatch;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.function.ObjLongConsumer;
 
 /** The batches of one of the SDK's transactions on this shard. Unlike those of a send, they are all stored or all refused. */

@@ -1,11 +1,11 @@
 package io.keelmq.broker.core.retention;
 
-import io.keelmq.broker.core.isolation.Isolation;
-import io.keelmq.broker.core.group.GroupCoordinator;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.group.GroupActivity;
+import io.keelmq.broker.core.group.GroupCoordinator;
 import io.keelmq.broker.core.group.GroupOffsets;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.Leadership;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.GroupListing;
@@ -48,24 +48,20 @@ final class StartOffsetLogger {
     private final GroupOffsets offsets;
     private final GroupActivity activity;
     private final Isolation isolation;
-private final GroupHolds holds;
+    private final GroupHolds holds;
     private final List<Candidate> turn = new ArrayList<>();
     private int looks;
 
     /** The queues whose starts could not move all the way, with where they were due to. */
     final Map<Long, Long> heldBack = new HashMap<>();
 
-    StartOffsetLogger(
-            Leadership master,
-            Store store,
-            GroupCoordinator groups,
-GroupHolds holds) {
-this.isolation = groups.lookup().isolation();
+    StartOffsetLogger(Leadership master, Store store, GroupCoordinator groups, GroupHolds holds) {
+        this.isolation = groups.lookup().isolation();
         this.master = master;
         this.store = store;
         this.catalog = groups.catalog();
-this.offsets = groups.offsets();
-this.activity = groups.activity();
+        this.offsets = groups.offsets();
+        this.activity = groups.activity();
         this.holds = holds;
     }
 
@@ -99,8 +95,8 @@ this.activity = groups.activity();
         for (Candidate candidate : page) {
             long start =
                     Math.max(candidate.forcedOffset, Math.min(candidate.dueOffset, holds.firstNeeded(candidate.queue)));
-// Or a transaction that then commits would be read without its first messages.
-start = Math.min(start, isolation.firstOpenOffset(candidate.queue));
+            // Or a transaction that then commits would be read without its first messages.
+            start = Math.min(start, isolation.firstOpenOffset(candidate.queue));
             if (start > store.reader().startOffset(candidate.queue)
                     && candidate.limits.equals(catalog.view().limits(QueueId.topicId(candidate.queue)))) {
                 starts.put(candidate.queue, start);

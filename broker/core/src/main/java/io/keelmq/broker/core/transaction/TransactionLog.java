@@ -1,9 +1,9 @@
 package io.keelmq.broker.core.transaction;
 
-import java.util.function.Consumer;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The shard's log, as its coordinator and its participant use it. */
@@ -16,9 +16,9 @@ public interface TransactionLog {
         OPEN,
         /** It ends something, so it may use the disk's reserve. It is answered at DISK. */
         END,
-/** Its loss only has some work repeated, so it is answered at once. */
-NOTE
-}
+        /** Its loss only has some work repeated, so it is answered at once. */
+        NOTE
+    }
 
     /**
      * From any thread. The step runs on a master's log thread, and appends entries of about so many bytes in all, each

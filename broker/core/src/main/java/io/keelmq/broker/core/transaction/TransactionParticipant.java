@@ -1,30 +1,30 @@
 package io.keelmq.broker.core.transaction;
 
-import org.slf4j.LoggerFactory;
-import io.keelmq.proto.batch.TransactionalBatch;
-import io.keelmq.broker.core.isolation.TransactionId;
-import java.util.ArrayList;
-import io.keelmq.proto.wire.Names;
 import io.keelmq.broker.core.isolation.OpenTransaction;
-import io.keelmq.proto.base.ProblemCode;
-import io.keelmq.broker.core.isolation.PendingOffset;
-import java.util.HashSet;
-import io.keelmq.proto.wire.ProblemException;
-import java.util.concurrent.CompletableFuture;
-import java.util.Objects;
-import java.nio.ByteBuffer;
-import java.util.List;
-import io.keelmq.broker.core.isolation.ParticipantRecords;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.function.LongSupplier;
-import java.util.function.Consumer;
-import java.util.LinkedHashSet;
-import java.util.function.Function;
-import org.slf4j.Logger;
 import io.keelmq.broker.core.isolation.OpenTransactions;
+import io.keelmq.broker.core.isolation.ParticipantRecords;
+import io.keelmq.broker.core.isolation.PendingOffset;
+import io.keelmq.broker.core.isolation.TransactionId;
 import io.keelmq.broker.core.transaction.TransactionLog.Purpose;
 import io.keelmq.broker.core.transaction.TransactionPeers.Outcome;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.batch.TransactionalBatch;
+import io.keelmq.proto.wire.Names;
+import io.keelmq.proto.wire.ProblemException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Opens transactions on this shard and writes their markers, as their coordinators say. Log thread. */
 @SuppressWarnings("FutureReturnValueIgnored")
@@ -52,8 +52,12 @@ public final class TransactionParticipant {
     private long askAtMillis = Long.MIN_VALUE;
 
     /** The function gives the records that commit a transaction's offsets. */
-    public TransactionParticipant(OpenTransactions transactions, TransactionLog log, TransactionPeers peers,
-            Function<List<PendingOffset>, List<ByteBuffer>> commitOffsets, LongSupplier wallClock) {
+    public TransactionParticipant(
+            OpenTransactions transactions,
+            TransactionLog log,
+            TransactionPeers peers,
+            Function<List<PendingOffset>, List<ByteBuffer>> commitOffsets,
+            LongSupplier wallClock) {
         this.transactions = transactions;
         this.log = log;
         this.peers = peers;
@@ -64,10 +68,14 @@ public final class TransactionParticipant {
     public CompletableFuture<?> open(TransactionId id) {
         return log.write(Purpose.OPEN, RECORD_BYTES, entries -> {
             if (transactions.hasEnded(id)) {
-                throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "the transaction has ended on shard " + peers.self());
+                throw ProblemException.retriable(
+                        ProblemCode.TRANSACTION_BUSY, "the transaction has ended on shard " + peers.self());
             } else if (transactions.of(id.producerId()) instanceof OpenTransaction open) {
                 if (open.id.serial() != id.serial()) {
-                    throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "another transaction of the producer is open on shard " + peers.self() + "; see 'keelmq transaction list'");
+                    throw ProblemException.retriable(
+                            ProblemCode.TRANSACTION_BUSY,
+                            "another transaction of the producer is open on shard " + peers.self()
+                                    + "; see 'keelmq transaction list'");
                 }
             } else if (transactions.roomRefusal() instanceof ProblemException full) {
                 throw full;
@@ -80,11 +88,14 @@ public final class TransactionParticipant {
 
     /** Completes once the markers are durable. A repeat, or the end of one that never opened here, writes none. */
     public CompletableFuture<?> end(TransactionId id, boolean commits) {
-        int bytes = RECORD_BYTES + (transactions.of(id.producerId()) instanceof OpenTransaction open ? MARKER_BYTES * (open.queues().size() + open.offsets().size()) : 0);
+        int bytes = RECORD_BYTES
+                + (transactions.of(id.producerId()) instanceof OpenTransaction open
+                        ? MARKER_BYTES * (open.queues().size() + open.offsets().size())
+                        : 0);
         return log.write(Purpose.END, bytes, entries -> {
             ByteBuffer ended = ParticipantRecords.ended(id.producerId(), id.serial(), id.producerEpoch());
             // One whose opening was lost may be an earlier one, so only an operator ends it.
-if (transactions.find(id.producerId(), id.serial()) instanceof OpenTransaction open) {
+            if (transactions.find(id.producerId(), id.serial()) instanceof OpenTransaction open) {
                 writeMarkers(open, open.decision().orElse(commits), ended, entries);
             } else if (!transactions.hasEnded(id)) {
                 entries.accept(List.of(ended));
@@ -94,10 +105,13 @@ if (transactions.find(id.producerId(), id.serial()) instanceof OpenTransaction o
     }
 
     /** A wide transaction takes several entries. If a failover cuts some, the coordinator's repeat writes those again. */
-    private void writeMarkers(OpenTransaction open, boolean commits, ByteBuffer ended, Consumer<List<ByteBuffer>> entries) {
+    private void writeMarkers(
+            OpenTransaction open, boolean commits, ByteBuffer ended, Consumer<List<ByteBuffer>> entries) {
         List<ByteBuffer> records = new ArrayList<>(commits ? commitOffsets.apply(open.offsets()) : List.of());
         long now = wallClock.getAsLong();
-        open.queues().forEach(queue -> records.add(TransactionalBatch.marker(queue, open.id.producerId(), open.id.producerEpoch(), commits, now)));
+        open.queues()
+                .forEach(queue -> records.add(
+                        TransactionalBatch.marker(queue, open.id.producerId(), open.id.producerEpoch(), commits, now)));
         records.add(ended);
         for (int next = 0; next < records.size(); ) {
             List<ByteBuffer> entry = new ArrayList<>(List.of(ParticipantRecords.deciding(open.id, commits)));
@@ -124,7 +138,8 @@ if (transactions.find(id.producerId(), id.serial()) instanceof OpenTransaction o
         inDoubt.retainAll(seen);
         for (TransactionId id : seen) {
             if (before.contains(id)) {
-                (id.coordinator().isEmpty() ? CompletableFuture.completedFuture(Outcome.UNKNOWN) : peers.ask(id)).thenAccept(outcome -> onAnswer(id, outcome));
+                (id.coordinator().isEmpty() ? CompletableFuture.completedFuture(Outcome.UNKNOWN) : peers.ask(id))
+                        .thenAccept(outcome -> onAnswer(id, outcome));
             }
         }
     }
@@ -133,16 +148,23 @@ if (transactions.find(id.producerId(), id.serial()) instanceof OpenTransaction o
         OpenTransaction open = transactions.find(id.producerId(), id.serial());
         if (open == null || outcome == Outcome.OPEN) {
             inDoubt.remove(id);
-        } else if (outcome != Outcome.UNKNOWN || open.isEmpty() || open.decision().isPresent()) {
+        } else if (outcome != Outcome.UNKNOWN
+                || open.isEmpty()
+                || open.decision().isPresent()) {
             end(id, outcome == Outcome.COMMITTED);
         } else if (inDoubt.add(id)) {
-            LOG.error("Transaction {} is open here, but whether it committed is lost. Readers of its queues wait until an operator ends it; see 'keelmq transaction list'", Names.quote(id.name()));
+            LOG.error(
+                    "Transaction {} is open here, but whether it committed is lost. Readers of its queues wait until an operator ends it; see 'keelmq transaction list'",
+                    Names.quote(id.name()));
         }
     }
 
     /** The open transactions whose outcome is lost. It is never guessed. */
     public List<OpenTransaction> inDoubt() {
-        return inDoubt.stream().map(id -> transactions.find(id.producerId(), id.serial())).filter(Objects::nonNull).toList();
+        return inDoubt.stream()
+                .map(id -> transactions.find(id.producerId(), id.serial()))
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     public void onRoleChange() {

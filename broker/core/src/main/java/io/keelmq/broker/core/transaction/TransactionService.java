@@ -1,36 +1,37 @@
 package io.keelmq.broker.core.transaction;
 
 import static java.util.Objects.requireNonNull;
-import io.keelmq.broker.core.isolation.OpenTransactions;
-import io.keelmq.broker.core.log.LogThread;
-import io.keelmq.proto.wire.Limits;
-import java.util.concurrent.TimeUnit;
-import java.util.ArrayList;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.keelmq.broker.core.log.RecordText;
-import java.util.function.Predicate;
-import io.keelmq.broker.core.isolation.OpenTransaction;
-import io.keelmq.broker.core.group.GroupCoordinator;
-import io.keelmq.proto.base.ProblemCode;
-import io.keelmq.proto.metrics.MetricSet;
-import io.keelmq.broker.core.produce.WholeSend;
-import io.keelmq.proto.wire.RunningClock;
-import io.keelmq.broker.core.isolation.PendingOffset;
-import java.util.Optional;
-import java.security.SecureRandom;
-import java.util.function.Supplier;
-import io.keelmq.proto.wire.ProblemException;
-import java.util.concurrent.CompletableFuture;
-import java.nio.ByteBuffer;
-import java.util.List;
-import io.keelmq.broker.core.isolation.ParticipantRecords;
-import java.util.Comparator;
-import java.time.Duration;
+
 import io.keelmq.broker.core.group.ClassicGroups;
-import java.util.stream.Stream;
-import java.util.function.Consumer;
+import io.keelmq.broker.core.group.GroupCoordinator;
+import io.keelmq.broker.core.isolation.OpenTransaction;
+import io.keelmq.broker.core.isolation.OpenTransactions;
+import io.keelmq.broker.core.isolation.ParticipantRecords;
+import io.keelmq.broker.core.isolation.PendingOffset;
+import io.keelmq.broker.core.log.LogThread;
+import io.keelmq.broker.core.log.RecordText;
+import io.keelmq.broker.core.produce.WholeSend;
 import io.keelmq.broker.core.transaction.TransactionCoordinator.Caller;
 import io.keelmq.broker.core.transaction.TransactionLog.Purpose;
+import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.metrics.MetricSet;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.RunningClock;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.ByteBuffer;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Runs this broker's coordinator and participant on its log, and stores what the SDK's transactions write. */
 @SuppressWarnings("FutureReturnValueIgnored")
@@ -44,7 +45,8 @@ public final class TransactionService {
     private static final int BYTES_PER_OFFSET = 64;
 
     /** An unfinished transaction, for operators. The outcome of one that is in doubt is unknown. */
-public record Unfinished(String name, String user, TransactionPeers.Outcome outcome, long startedMillis, List<String> shards) {}
+    public record Unfinished(
+            String name, String user, TransactionPeers.Outcome outcome, long startedMillis, List<String> shards) {}
 
     public final TransactionCoordinator coordinator;
     public final TransactionParticipant participant;
@@ -61,7 +63,13 @@ public record Unfinished(String name, String user, TransactionPeers.Outcome outc
     private long forgottenAt;
 
     /** It starts ticking at once. */
-    public TransactionService(LogThread logThread, GroupCoordinator groups, ClassicGroups classicGroups, TransactionalIds ids, TransactionPeers peers, MeterRegistry registry) {
+    public TransactionService(
+            LogThread logThread,
+            GroupCoordinator groups,
+            ClassicGroups classicGroups,
+            TransactionalIds ids,
+            TransactionPeers peers,
+            MeterRegistry registry) {
         this.logThread = logThread;
         this.groups = groups;
         this.ids = ids;
@@ -69,16 +77,28 @@ public record Unfinished(String name, String user, TransactionPeers.Outcome outc
         open = groups.transactions();
         log = new WrittenLog(groups.store(), groups.writer(), groups.replica());
         offsets = new ConsumedOffsets(groups, classicGroups);
-        coordinator = new TransactionCoordinator(ids, log, peers, System::currentTimeMillis, TransactionService::newProducerId);
+        coordinator = new TransactionCoordinator(
+                ids, log, peers, System::currentTimeMillis, TransactionService::newProducerId);
         participant = new TransactionParticipant(open, log, peers, offsets::records, System::currentTimeMillis);
         groups.replica().onRoleChange(coordinator::onRoleChange);
         groups.replica().onRoleChange(participant::onRoleChange);
         MetricSet metrics = new MetricSet(registry, "transactions");
-        metrics.gauge("open", "On a master: the transactions that it coordinates, and that have yet to end on every shard.",
-                () -> lastListed.stream().filter(each -> each.outcome != TransactionPeers.Outcome.UNKNOWN).count());
-        metrics.gauge("in.doubt", "On a master: transactions whose outcome is lost, and for which readers wait.",
-                () -> lastListed.stream().filter(each -> each.outcome == TransactionPeers.Outcome.UNKNOWN).count());
-        metrics.gauge("aborted.ranges", "Aborted transactions that are still in the log, counted once for each of their queues.", open::abortedCount);
+        metrics.gauge(
+                "open",
+                "On a master: the transactions that it coordinates, and that have yet to end on every shard.",
+                () -> lastListed.stream()
+                        .filter(each -> each.outcome != TransactionPeers.Outcome.UNKNOWN)
+                        .count());
+        metrics.gauge(
+                "in.doubt",
+                "On a master: transactions whose outcome is lost, and for which readers wait.",
+                () -> lastListed.stream()
+                        .filter(each -> each.outcome == TransactionPeers.Outcome.UNKNOWN)
+                        .count());
+        metrics.gauge(
+                "aborted.ranges",
+                "Aborted transactions that are still in the log, counted once for each of their queues.",
+                open::abortedCount);
         logThread.execute(this::tick);
     }
 
@@ -91,36 +111,46 @@ public record Unfinished(String name, String user, TransactionPeers.Outcome outc
         return CompletableFuture.completedFuture(true).thenComposeAsync(_ -> work.get(), logThread);
     }
 
-    
     private void requireFit(WholeSend batches, List<ConsumedOffsets.Stretch> consumed) {
         if (bytesOf(batches, consumed) > log.maxEntryBytes()) {
-            throw ProblemException.permanent(ProblemCode.TRANSACTION_TOO_LARGE, "the transaction has more than one entry of shard " + peers.self() + "'s log holds, which is " + log.maxEntryBytes() + " bytes; split it");
+            throw ProblemException.permanent(
+                    ProblemCode.TRANSACTION_TOO_LARGE,
+                    "the transaction has more than one entry of shard " + peers.self() + "'s log holds, which is "
+                            + log.maxEntryBytes() + " bytes; split it");
         }
     }
 
     /** From any thread: stores and commits a transaction that has no other shard, in one entry. */
     public CompletableFuture<?> commitAtOnce(Caller caller, WholeSend batches, List<ConsumedOffsets.Stretch> consumed) {
-        return store(batches, consumed, entries -> coordinator.commitAtOnce(caller, () -> {
-            List<ByteBuffer> records = offsets.records(offsets.admit(consumed));
-            records.addAll(batches.admit());
-            return records;
-        }, entries));
+        return store(
+                batches,
+                consumed,
+                entries -> coordinator.commitAtOnce(
+                        caller,
+                        () -> {
+                            List<ByteBuffer> records = offsets.records(offsets.admit(consumed));
+                            records.addAll(batches.admit());
+                            return records;
+                        },
+                        entries));
     }
 
     /** From any thread: stores all that an open transaction has for this shard. A repeat stores nothing. */
     public CompletableFuture<?> write(Caller caller, WholeSend batches, List<ConsumedOffsets.Stretch> consumed) {
         batches.enlist(caller.producerId(), caller.producerEpoch());
         return store(batches, consumed, entries -> {
-            OpenTransaction transaction = writable(caller);
+            OpenTransaction transaction = writable(open, caller);
             if (transaction.isEmpty()) {
-                List<ByteBuffer> records = new ArrayList<>(ParticipantRecords.offsets(transaction.id, offsets.admit(consumed)));
+                List<ByteBuffer> records =
+                        new ArrayList<>(ParticipantRecords.offsets(transaction.id, offsets.admit(consumed)));
                 records.addAll(batches.admit());
                 entries.accept(records);
             }
         });
     }
 
-    private CompletableFuture<?> store(WholeSend batches, List<ConsumedOffsets.Stretch> consumed, Consumer<Consumer<List<ByteBuffer>>> step) {
+    private CompletableFuture<?> store(
+            WholeSend batches, List<ConsumedOffsets.Stretch> consumed, Consumer<Consumer<List<ByteBuffer>>> step) {
         requireFit(batches, consumed);
         return offsets.requireInHistory(consumed)
                 .thenCompose(_ -> log.write(Purpose.BEGIN, bytesOf(batches, consumed), entries -> {
@@ -131,36 +161,49 @@ public record Unfinished(String name, String user, TransactionPeers.Outcome outc
     }
 
     /** Adds offsets of a group of Kafka's clients, unless a check in the write's own turn objects. It completes with the objection. */
-public <T> CompletableFuture<Optional<T>> addOffsets(Caller caller, List<PendingOffset> pending, Supplier<Optional<T>> check) {
-        int bytes = FIXED_BYTES + pending.stream().mapToInt(each -> BYTES_PER_OFFSET + RecordText.bytes(each.classicGroup(), each.metadata())).sum();
+    public <T> CompletableFuture<Optional<T>> addOffsets(
+            Caller caller, List<PendingOffset> pending, Supplier<Optional<T>> check) {
+        int bytes = FIXED_BYTES
+                + pending.stream()
+                        .mapToInt(each -> BYTES_PER_OFFSET + RecordText.bytes(each.classicGroup(), each.metadata()))
+                        .sum();
         if (bytes > log.maxEntryBytes()) {
-            throw ProblemException.permanent(ProblemCode.TOO_LARGE, "the offsets are more than one entry of this log holds");
+            throw ProblemException.permanent(
+                    ProblemCode.TOO_LARGE, "the offsets are more than one entry of this log holds");
         }
         return log.write(Purpose.BEGIN, bytes, entries -> {
-            OpenTransaction transaction = writable(caller);
-Optional<T> objection = check.get();
-if (objection.isEmpty()) {
-    entries.accept(ParticipantRecords.offsets(transaction.id, pending));
-}
-return objection;
+            OpenTransaction transaction = writable(open, caller);
+            Optional<T> objection = check.get();
+            if (objection.isEmpty()) {
+                entries.accept(ParticipantRecords.offsets(transaction.id, pending));
+            }
+            return objection;
         });
     }
 
-    private OpenTransaction writable(Caller caller) {
-        if (open.writeRefusal(caller.producerId(), caller.producerEpoch(), caller.user()) instanceof ProblemException refusal) {
+    /** Throws unless the caller's transaction is open on this shard. */
+    static OpenTransaction writable(OpenTransactions open, Caller caller) {
+        if (open.writeRefusal(caller.producerId(), caller.producerEpoch(), caller.user())
+                instanceof ProblemException refusal) {
             throw refusal;
         }
         OpenTransaction transaction = requireNonNull(open.of(caller.producerId()));
         if (caller.serial() != TransactionCoordinator.CURRENT && caller.serial() != transaction.id.serial()) {
-            throw ProblemException.permanent(ProblemCode.TRANSACTION_STATE, "transaction " + caller.serial() + " is not the producer's open one");
+            throw ProblemException.permanent(
+                    ProblemCode.TRANSACTION_STATE,
+                    "transaction " + caller.serial() + " is not the producer's open one");
         }
         return transaction;
     }
 
     /** From any thread: the oldest of those that belong to some users. */
     public CompletableFuture<List<Unfinished>> list(Predicate<String> users) {
-        return groups.writer().read(() -> unfinished().filter(each -> users.test(each.user))
-                .sorted(Comparator.comparingLong(Unfinished::startedMillis)).limit(Limits.PAGE_SIZE).toList());
+        return groups.writer()
+                .read(() -> unfinished()
+                        .filter(each -> users.test(each.user))
+                        .sorted(Comparator.comparingLong(Unfinished::startedMillis))
+                        .limit(Limits.PAGE_SIZE)
+                        .toList());
     }
 
     /**
@@ -169,17 +212,28 @@ return objection;
      */
     public CompletableFuture<Boolean> resolve(String name, boolean commits, Predicate<String> users) {
         return run(() -> {
-            CompletableFuture<?>[] doubts = participant.inDoubt().stream().filter(each -> each.id.name().equals(name) && users.test(each.id.user()))
-                    .map(each -> participant.end(each.id, commits)).toArray(CompletableFuture<?>[]::new);
-            return doubts.length > 0 ? CompletableFuture.allOf(doubts).thenApply(_ -> true)
+            CompletableFuture<?>[] doubts = participant.inDoubt().stream()
+                    .filter(each -> each.id.name().equals(name) && users.test(each.id.user()))
+                    .map(each -> participant.end(each.id, commits))
+                    .toArray(CompletableFuture<?>[]::new);
+            return doubts.length > 0
+                    ? CompletableFuture.allOf(doubts).thenApply(_ -> true)
                     : coordinator.abort(name, status -> !commits && users.test(status.user()));
         });
     }
 
     private Stream<Unfinished> unfinished() {
         return Stream.concat(
-                ids.unfinished().stream().map(each -> new Unfinished(each.name(), each.user(), each.outcome(), each.startedMillis(), each.shards())),
-                participant.inDoubt().stream().map(each -> new Unfinished(each.id.name(), each.id.user(), TransactionPeers.Outcome.UNKNOWN, each.openedMillis, List.of(peers.self()))));
+                ids.unfinished().stream()
+                        .map(each -> new Unfinished(
+                                each.name(), each.user(), each.outcome(), each.startedMillis(), each.shards())),
+                participant.inDoubt().stream()
+                        .map(each -> new Unfinished(
+                                each.id.name(),
+                                each.id.user(),
+                                TransactionPeers.Outcome.UNKNOWN,
+                                each.openedMillis,
+                                List.of(peers.self()))));
     }
 
     private void tick() {
@@ -200,9 +254,11 @@ return objection;
             forgottenAt = start;
             if (open.oldestAbortPosition() < start) {
                 log.write(Purpose.NOTE, FIXED_BYTES, entries -> {
-                    entries.accept(List.of(ParticipantRecords.forgotten(groups.store().startPosition())));
-                    return true;
-                }).whenComplete((_, failure) -> forgottenAt = failure == null ? start : 0);
+                            entries.accept(List.of(
+                                    ParticipantRecords.forgotten(groups.store().startPosition())));
+                            return true;
+                        })
+                        .whenComplete((_, failure) -> forgottenAt = failure == null ? start : 0);
             }
         }
     }

@@ -10,8 +10,17 @@ import java.util.List;
  * @param shards the participants
  */
 public record TransactionStatus(
-        String name, String user, long producerId, short producerEpoch, short previousEpoch, int timeoutMillis,
-        long serial, State state, List<String> shards, long startedMillis, long updatedMillis) {
+        String name,
+        String user,
+        long producerId,
+        short producerEpoch,
+        short previousEpoch,
+        int timeoutMillis,
+        long serial,
+        State state,
+        List<String> shards,
+        long startedMillis,
+        long updatedMillis) {
     /** By their numbers in the log. */
     public enum State {
         EMPTY,
@@ -36,7 +45,7 @@ public record TransactionStatus(
             case OPEN -> TransactionPeers.Outcome.OPEN;
             case COMMITTING, COMMITTED -> TransactionPeers.Outcome.COMMITTED;
             case ABORTING, ABORTED -> TransactionPeers.Outcome.ABORTED;
-case EMPTY -> TransactionPeers.Outcome.UNKNOWN;
+            case EMPTY -> TransactionPeers.Outcome.UNKNOWN;
         };
     }
 
@@ -45,16 +54,42 @@ case EMPTY -> TransactionPeers.Outcome.UNKNOWN;
     }
 
     TransactionStatus in(State next, long nowMillis) {
-        return running(serial, next, next == State.COMMITTED || next == State.ABORTED ? List.of() : shards, startedMillis, nowMillis);
+        return running(
+                serial,
+                next,
+                next == State.COMMITTED || next == State.ABORTED ? List.of() : shards,
+                startedMillis,
+                nowMillis);
     }
 
     TransactionStatus running(long newSerial, State next, List<String> newShards, long started, long nowMillis) {
-        return new TransactionStatus(name, user, producerId, producerEpoch, previousEpoch, timeoutMillis, newSerial, next, newShards, started, nowMillis);
+        return new TransactionStatus(
+                name,
+                user,
+                producerId,
+                producerEpoch,
+                previousEpoch,
+                timeoutMillis,
+                newSerial,
+                next,
+                newShards,
+                started,
+                nowMillis);
     }
 
     /** Under the next epoch, which no producer has. Whatever is open aborts. */
     TransactionStatus fenced(short previous, long nowMillis) {
-        return new TransactionStatus(name, user, producerId, (short) Math.min(Short.MAX_VALUE, producerEpoch + 1), previous, timeoutMillis, serial,
-                state == State.OPEN ? State.ABORTING : state, shards, startedMillis, nowMillis);
+        return new TransactionStatus(
+                name,
+                user,
+                producerId,
+                (short) Math.min(Short.MAX_VALUE, producerEpoch + 1),
+                previous,
+                timeoutMillis,
+                serial,
+                state == State.OPEN ? State.ABORTING : state,
+                shards,
+                startedMillis,
+                nowMillis);
     }
 }

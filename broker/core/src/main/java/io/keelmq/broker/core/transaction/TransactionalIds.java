@@ -1,22 +1,22 @@
 package io.keelmq.broker.core.transaction;
 
 import io.keelmq.broker.core.isolation.OpenTransactions;
-import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
+import io.keelmq.broker.core.log.RecordText;
+import io.keelmq.broker.core.log.StateMachine;
+import io.keelmq.proto.batch.LogRecord;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.Collections;
-import io.keelmq.broker.core.log.RecordText;
-import io.keelmq.proto.batch.LogRecord;
-import java.util.function.Consumer;
-import java.util.Collection;
-import java.nio.ByteBuffer;
-import java.util.SortedMap;
 import java.util.List;
-import java.util.SequencedMap;
 import java.util.Map;
-import io.keelmq.broker.core.log.StateMachine;
+import java.util.SequencedMap;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The transactional ids that this shard coordinates. The master has decided before it writes, so applying only overwrites.
@@ -58,20 +58,30 @@ public final class TransactionalIds implements StateMachine {
 
     static ByteBuffer record(TransactionStatus status) {
         String[] shards = status.shards().toArray(String[]::new);
-        ByteBuffer record = LogRecord.allocate(STATUS, true, FIXED_BYTES + RecordText.bytes(status.name(), status.user()) + RecordText.bytes(shards));
+        ByteBuffer record = LogRecord.allocate(
+                STATUS, true, FIXED_BYTES + RecordText.bytes(status.name(), status.user()) + RecordText.bytes(shards));
         RecordText.put(record, status.name(), status.user())
-                .putLong(status.producerId()).putShort(status.producerEpoch()).putShort(status.previousEpoch()).putInt(status.timeoutMillis())
-                .putLong(status.serial()).put((byte) STATES.indexOf(status.state())).putLong(status.startedMillis()).putLong(status.updatedMillis());
+                .putLong(status.producerId())
+                .putShort(status.producerEpoch())
+                .putShort(status.previousEpoch())
+                .putInt(status.timeoutMillis())
+                .putLong(status.serial())
+                .put((byte) STATES.indexOf(status.state()))
+                .putLong(status.startedMillis())
+                .putLong(status.updatedMillis());
         return RecordText.put(record, shards).flip();
     }
 
     static ByteBuffer removal(String name) {
-        return RecordText.put(LogRecord.allocate(REMOVED, true, RecordText.bytes(name)), name).flip();
+        return RecordText.put(LogRecord.allocate(REMOVED, true, RecordText.bytes(name)), name)
+                .flip();
     }
 
     @Override
     public List<RecordType> recordTypes() {
-        return List.of(new RecordType(STATUS, OpenTransactions.FORMAT_LEVEL), new RecordType(REMOVED, OpenTransactions.FORMAT_LEVEL));
+        return List.of(
+                new RecordType(STATUS, OpenTransactions.FORMAT_LEVEL),
+                new RecordType(REMOVED, OpenTransactions.FORMAT_LEVEL));
     }
 
     @Override
@@ -105,7 +115,18 @@ public final class TransactionalIds implements StateMachine {
         while (payload.hasRemaining()) {
             shards.add(RecordText.get(payload));
         }
-        return new TransactionStatus(name, user, producerId, epoch, previousEpoch, timeoutMillis, serial, state, List.copyOf(shards), started, updated);
+        return new TransactionStatus(
+                name,
+                user,
+                producerId,
+                epoch,
+                previousEpoch,
+                timeoutMillis,
+                serial,
+                state,
+                List.copyOf(shards),
+                started,
+                updated);
     }
 
     @Override

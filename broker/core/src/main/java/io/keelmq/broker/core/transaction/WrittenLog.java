@@ -1,15 +1,15 @@
 package io.keelmq.broker.core.transaction;
 
 import io.keelmq.broker.core.isolation.OpenTransactions;
-import io.keelmq.broker.core.replica.ReplicaState;
 import io.keelmq.broker.core.log.Durability;
-import java.util.function.Function;
-import io.keelmq.store.Store;
-import java.util.concurrent.CompletableFuture;
 import io.keelmq.broker.core.log.LogWriter;
+import io.keelmq.broker.core.replica.ReplicaState;
+import io.keelmq.store.Store;
 import java.nio.ByteBuffer;
-import java.util.function.Consumer;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** A {@link TransactionLog} on the broker's own store. */
 record WrittenLog(Store store, LogWriter writer, ReplicaState replica) implements TransactionLog {

@@ -186,11 +186,12 @@ public record AclApi(Cluster cluster, boolean hasUsers) {
         Resource resource = switch (type) {
             case TOPIC -> Resource.TOPIC;
             case GROUP -> Resource.GROUP;
-case TRANSACTIONAL_ID -> Resource.TRANSACTIONAL_ID;
+            case TRANSACTIONAL_ID -> Resource.TRANSACTIONAL_ID;
             case CLUSTER -> Resource.CLUSTER;
             default ->
                 throw Errors.INVALID_REQUEST.exception(
-                        "KeelMQ has permissions on topics, groups, transactional ids and the cluster, and none on " + type);
+                        "KeelMQ has permissions on topics, groups, transactional ids and the cluster, and none on "
+                                + type);
         };
         List<Action> actions = Operations.actionsFor(resource, operation);
         if (actions.isEmpty()

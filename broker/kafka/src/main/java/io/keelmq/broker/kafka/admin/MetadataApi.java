@@ -154,9 +154,9 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
         }
         if (type == 0) {
             call.permissions().requireSightOfGroup(key);
-} else if (!call.permissions().seesTransactionalId(key)) {
-    throw Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.exception();
-}
+        } else if (!call.permissions().seesTransactionalId(key)) {
+            throw Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.exception();
+        }
         return cluster.nameservers().findCoordinator(key).thenApply(shard -> {
             BrokerView master = Directory.masterOf(shard)
                     .filter(call.client()::reaches)

@@ -1,9 +1,9 @@
 package io.keelmq.broker.kafka.call;
 
-import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.metadata.Catalog;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.directory.Directory;
 import io.keelmq.broker.directory.Nameservers;
 import io.keelmq.broker.directory.Peers;
@@ -18,7 +18,13 @@ import org.jspecify.annotations.Nullable;
 
 /** This broker, and the cluster around it. */
 public record Cluster(
-        String shard, String broker, BrokerCore core, AccessList access, Nameservers nameservers, Peers peers, TransactionService transactions) {
+        String shard,
+        String broker,
+        BrokerCore core,
+        AccessList access,
+        Nameservers nameservers,
+        Peers peers,
+        TransactionService transactions) {
     public Directory directory() {
         return nameservers.directory();
     }

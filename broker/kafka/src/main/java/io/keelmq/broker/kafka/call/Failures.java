@@ -29,8 +29,8 @@ public final class Failures {
                     case TOO_FEW_IN_SYNC, FORMAT_LEVEL -> Errors.NOT_ENOUGH_REPLICAS;
                     case OUT_OF_SEQUENCE -> Errors.OUT_OF_ORDER_SEQUENCE_NUMBER;
                     case FENCED -> Errors.INVALID_PRODUCER_EPOCH;
-case TRANSACTION_STATE -> Errors.INVALID_TXN_STATE;
-case TRANSACTION_TOO_LARGE -> Errors.POLICY_VIOLATION;
+                    case TRANSACTION_STATE -> Errors.INVALID_TXN_STATE;
+                    case TRANSACTION_TOO_LARGE -> Errors.POLICY_VIOLATION;
                     default -> Errors.NOT_LEADER_OR_FOLLOWER;
                 },
                 Errors.KAFKA_STORAGE_ERROR);
@@ -51,19 +51,22 @@ case TRANSACTION_TOO_LARGE -> Errors.POLICY_VIOLATION;
     }
 
     /** For a request to a transaction's coordinator. Older versions know another error for a producer that is {@code fenced}. */
-public static ApiError ofTransaction(Throwable failure, Errors fenced) {
-    return translate(failure, problem -> switch (problem.code()) {
-        case FENCED -> fenced;
-        case TRANSACTION_STATE -> Errors.INVALID_TXN_STATE;
-        case TRANSACTION_BUSY -> Errors.CONCURRENT_TRANSACTIONS;
-        case UNKNOWN_PRODUCER -> Errors.INVALID_PRODUCER_ID_MAPPING;
-        case TOO_LARGE, TRANSACTION_TOO_LARGE -> Errors.INVALID_COMMIT_OFFSET_SIZE;
-        case NOT_MASTER -> Errors.NOT_COORDINATOR;
-        default -> Errors.COORDINATOR_NOT_AVAILABLE;
-    }, Errors.COORDINATOR_NOT_AVAILABLE);
-}
+    public static ApiError ofTransaction(Throwable failure, Errors fenced) {
+        return translate(
+                failure,
+                problem -> switch (problem.code()) {
+                    case FENCED -> fenced;
+                    case TRANSACTION_STATE -> Errors.INVALID_TXN_STATE;
+                    case TRANSACTION_BUSY -> Errors.CONCURRENT_TRANSACTIONS;
+                    case UNKNOWN_PRODUCER -> Errors.INVALID_PRODUCER_ID_MAPPING;
+                    case TOO_LARGE, TRANSACTION_TOO_LARGE -> Errors.INVALID_COMMIT_OFFSET_SIZE;
+                    case NOT_MASTER -> Errors.NOT_COORDINATOR;
+                    default -> Errors.COORDINATOR_NOT_AVAILABLE;
+                },
+                Errors.COORDINATOR_NOT_AVAILABLE);
+    }
 
-/** For a change that the nameserver makes. {@code invalid} says that it refused what was asked. */
+    /** For a change that the nameserver makes. {@code invalid} says that it refused what was asked. */
     public static ApiError ofChange(Throwable failure, Errors invalid) {
         return translate(
                 failure,

@@ -1,9 +1,7 @@
 package io.keelmq.broker.kafka.data;
 
-import java.util.Comparator;
-import java.util.ArrayList;
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.fetch.Pulled;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.wire.StoredBatches;
@@ -12,6 +10,8 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.shard.BrokerView;
 import io.keelmq.proto.wire.QueueMap;
 import io.netty.util.ReferenceCounted;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +29,7 @@ final class FetchAnswer {
 
     private final Cluster cluster;
     private final Call call;
-private final boolean readsCommitted;
+    private final boolean readsCommitted;
     private final FetchResponseData response = new FetchResponseData();
     private final QueueMap<Listed> listed = new QueueMap<>();
 
@@ -40,7 +40,7 @@ private final boolean readsCommitted;
     private boolean hasRefusals;
 
     FetchAnswer(Cluster cluster, Call call, boolean readsCommitted) {
-this.readsCommitted = readsCommitted;
+        this.readsCommitted = readsCommitted;
         this.cluster = cluster;
         this.call = call;
     }
@@ -86,9 +86,10 @@ this.readsCommitted = readsCommitted;
             if (each.partition.errorCode() == 0) {
                 // A slave may be behind, so it never says that a client is at the end.
                 long least = isMaster ? 0 : each.askedOffset + 1;
-each.partition
-.setLastStableOffset(Math.max(cluster.core().lookup.isolation().stableOffset(each.queue), least))
-.setHighWatermark(Math.max(cluster.core().store.endOffset(each.queue), least))
+                each.partition
+                        .setLastStableOffset(
+                                Math.max(cluster.core().lookup.isolation().stableOffset(each.queue), least))
+                        .setHighWatermark(Math.max(cluster.core().store.endOffset(each.queue), least))
                         .setLogStartOffset(cluster.startOffset(each.queue));
             }
         }
@@ -122,9 +123,14 @@ each.partition
                         .setRecords(new StoredBatches(pulled.batches()))
                         .records()
                         .sizeInBytes();
-                pulled.aborted().stream().sorted(Comparator.comparingLong(AbortedRanges.Range::firstOffset))
-    .forEach(range -> partition.abortedTransactions().add(new FetchResponseData.AbortedTransaction().setProducerId(range.producerId()).setFirstOffset(range.firstOffset())));
-yield Errors.NONE;
+                pulled.aborted().stream()
+                        .sorted(Comparator.comparingLong(AbortedRanges.Range::firstOffset))
+                        .forEach(range -> partition
+                                .abortedTransactions()
+                                .add(new FetchResponseData.AbortedTransaction()
+                                        .setProducerId(range.producerId())
+                                        .setFirstOffset(range.firstOffset())));
+                yield Errors.NONE;
             }
             case ASK_A_SLAVE -> redirect(partition, pulled.slave());
             case ASK_THE_MASTER ->

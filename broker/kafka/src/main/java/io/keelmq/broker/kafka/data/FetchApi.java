@@ -82,12 +82,12 @@ public final class FetchApi {
     public CompletableFuture<FetchResponseData> fetch(Call call, FetchRequestData request) {
         boolean full = request.sessionEpoch() == FIRST_EPOCH || request.sessionEpoch() == NO_SESSION_EPOCH;
         PullSession session = pulls != null ? pulls : cluster.core().fetch.openPull(client.channel(), this::onNews);
-pulls = session;
-if (session.isolate(request.isolationLevel() != 0)) {
-    sessionId = 0;
-}
-if (!full
-&& (sessionId == 0
+        pulls = session;
+        if (session.isolate(request.isolationLevel() != 0)) {
+            sessionId = 0;
+        }
+        if (!full
+                && (sessionId == 0
                         || request.sessionId() != sessionId
                         || shardEpochOfSession != cluster.core().replica.epoch())) {
             return refuse(Errors.FETCH_SESSION_ID_NOT_FOUND);
@@ -95,7 +95,7 @@ if (!full
         if (!full && request.sessionEpoch() != nextSessionEpoch) {
             return refuse(Errors.INVALID_FETCH_SESSION_EPOCH);
         }
-if (full) {
+        if (full) {
             sessionId = request.sessionEpoch() == FIRST_EPOCH
                     ? ThreadLocalRandom.current().nextInt(1, Integer.MAX_VALUE)
                     : 0;

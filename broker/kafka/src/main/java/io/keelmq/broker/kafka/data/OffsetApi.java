@@ -79,8 +79,10 @@ public record OffsetApi(Cluster cluster) {
         Search<Long> earliest = new Search<>();
         Search<Optional<StoreReader.Timestamped>> timed = new Search<>();
         Set<Long> seen = new HashSet<>();
-        LongUnaryOperator endOf = request.isolationLevel() == 0 ? cluster.core().store::endOffset : cluster.core().lookup.isolation()::stableOffset;
-boolean hasEpoch = call.version() >= 4;
+        LongUnaryOperator endOf = request.isolationLevel() == 0
+                ? cluster.core().store::endOffset
+                : cluster.core().lookup.isolation()::stableOffset;
+        boolean hasEpoch = call.version() >= 4;
         int epoch = hasEpoch ? cluster.core().replica.epoch() : -1;
         for (ListOffsetsRequestData.ListOffsetsTopic topic : request.topics()) {
             response.topics().add(new ListOffsetsResponseData.ListOffsetsTopicResponse().setName(topic.name()));
@@ -100,8 +102,7 @@ boolean hasEpoch = call.version() >= 4;
                             if (!seen.add(queue)) {
                                 result.setErrorCode(Errors.INVALID_REQUEST.code());
                             } else if (time == LATEST) {
-                                result.setOffset(endOf.applyAsLong(queue))
-                                        .setLeaderEpoch(epoch);
+                                result.setOffset(endOf.applyAsLong(queue)).setLeaderEpoch(epoch);
                             } else if (time == EARLIEST) {
                                 earliest.add(
                                         queue,
@@ -112,9 +113,10 @@ boolean hasEpoch = call.version() >= 4;
                                 timed.add(
                                         queue,
                                         time < 0 ? Long.MAX_VALUE : Math.min(time, Long.MAX_VALUE - 1),
-                                        found -> found.filter(it -> it.offset() < endOf.applyAsLong(queue)).ifPresent(it -> result.setOffset(it.offset())
-                                                .setTimestamp(it.timestampMillis())
-                                                .setLeaderEpoch(hasEpoch ? it.epoch() : -1)),
+                                        found -> found.filter(it -> it.offset() < endOf.applyAsLong(queue))
+                                                .ifPresent(it -> result.setOffset(it.offset())
+                                                        .setTimestamp(it.timestampMillis())
+                                                        .setLeaderEpoch(hasEpoch ? it.epoch() : -1)),
                                         result::setErrorCode);
                             } else {
                                 result.setErrorCode(Errors.UNSUPPORTED_VERSION.code());

@@ -1,29 +1,27 @@
 package io.keelmq.broker.kafka.data;
 
-import io.keelmq.broker.core.transaction.TransactionService;
-import io.keelmq.broker.core.isolation.OpenTransaction;
-import io.keelmq.broker.core.produce.QueueSequences;
 import static java.util.Objects.requireNonNull;
 
+import io.keelmq.broker.core.isolation.OpenTransaction;
+import io.keelmq.broker.core.produce.QueueSequences;
+import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
 import io.keelmq.proto.access.Rule.Action;
-import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeProducersResponseData;
-import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.InitProducerIdResponseData;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Gives idempotent producers their ids, and describes them. */
 public record ProducerApi(Cluster cluster) {
     /** For one that has no transactional id. */
-public CompletableFuture<InitProducerIdResponseData> init() {
+    public CompletableFuture<InitProducerIdResponseData> init() {
         return CompletableFuture.completedFuture(
                 new InitProducerIdResponseData().setProducerId(TransactionService.newProducerId()));
     }
@@ -48,7 +46,9 @@ public CompletableFuture<InitProducerIdResponseData> init() {
         }
         return cluster.core()
                 .writer
-                .read(() -> cluster.core().machines.sequences.standings(byQueue.keySet()).stream().map(each -> Map.entry(each.queue(), stateOf(each))).toList())
+                .read(() -> cluster.core().machines.sequences.standings(byQueue.keySet()).stream()
+                        .map(each -> Map.entry(each.queue(), stateOf(each)))
+                        .toList())
                 .handleAsync(
                         (standings, failure) -> {
                             if (failure != null) {
@@ -58,19 +58,24 @@ public CompletableFuture<InitProducerIdResponseData> init() {
                                                 .code()));
                                 return response;
                             }
-                            standings.forEach(each -> requireNonNull(byQueue.get(each.getKey())).activeProducers().add(each.getValue()));
+                            standings.forEach(each -> requireNonNull(byQueue.get(each.getKey()))
+                                    .activeProducers()
+                                    .add(each.getValue()));
                             return response;
                         },
                         call.client().channel().eventLoop());
     }
 
-private DescribeProducersResponseData.ProducerState stateOf(QueueSequences.Standing standing) {
-    return new DescribeProducersResponseData.ProducerState()
-.setProducerId(standing.producerId())
-.setProducerEpoch(standing.producerEpoch())
-.setLastSequence(standing.lastSequence())
-.setLastTimestamp(standing.lastMillis())
-.setCoordinatorEpoch(-1)
-.setCurrentTxnStartOffset(cluster.core().machines.transactions.of(standing.producerId()) instanceof OpenTransaction open ? open.firstOffset(standing.queue()) : -1);
-}
+    private DescribeProducersResponseData.ProducerState stateOf(QueueSequences.Standing standing) {
+        return new DescribeProducersResponseData.ProducerState()
+                .setProducerId(standing.producerId())
+                .setProducerEpoch(standing.producerEpoch())
+                .setLastSequence(standing.lastSequence())
+                .setLastTimestamp(standing.lastMillis())
+                .setCoordinatorEpoch(-1)
+                .setCurrentTxnStartOffset(
+                        cluster.core().machines.transactions.of(standing.producerId()) instanceof OpenTransaction open
+                                ? open.firstOffset(standing.queue())
+                                : -1);
+    }
 }

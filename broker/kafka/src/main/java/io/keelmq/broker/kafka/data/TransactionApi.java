@@ -1,42 +1,42 @@
 package io.keelmq.broker.kafka.data;
 
-import io.keelmq.proto.batch.QueueId;
-import java.util.TreeSet;
-import java.util.Set;
-import io.keelmq.proto.wire.Limits;
-import io.keelmq.broker.kafka.call.Call;
-import io.keelmq.broker.kafka.call.WorkLimit;
-import io.keelmq.broker.core.transaction.TransactionStatus;
-import org.apache.kafka.common.message.InitProducerIdRequestData;
-import org.apache.kafka.common.message.DescribeTransactionsRequestData;
-import io.keelmq.proto.wire.Names;
 import io.keelmq.broker.core.transaction.TransactionCoordinator;
-import org.apache.kafka.common.protocol.Errors;
-import java.util.ArrayList;
-import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.common.message.EndTxnRequestData;
-import java.util.Optional;
-import java.util.function.Supplier;
-import java.util.LinkedHashMap;
-import io.keelmq.broker.core.transaction.TransactionService;
-import org.apache.kafka.common.message.InitProducerIdResponseData;
-import java.util.List;
-import org.apache.kafka.common.message.ListTransactionsRequestData;
-import java.util.SequencedMap;
 import io.keelmq.broker.core.transaction.TransactionCoordinator.Caller;
+import io.keelmq.broker.core.transaction.TransactionService;
+import io.keelmq.broker.core.transaction.TransactionStatus;
+import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
+import io.keelmq.broker.kafka.call.WorkLimit;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Names;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.SequencedMap;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
 import org.apache.kafka.common.message.AddOffsetsToTxnResponseData;
 import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AddPartitionsToTxnResponseData;
 import org.apache.kafka.common.message.AddPartitionsToTxnResponseData.AddPartitionsToTxnPartitionResult;
 import org.apache.kafka.common.message.AddPartitionsToTxnResponseData.AddPartitionsToTxnTopicResult;
+import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeTransactionsResponseData;
+import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.EndTxnResponseData;
+import org.apache.kafka.common.message.InitProducerIdRequestData;
+import org.apache.kafka.common.message.InitProducerIdResponseData;
+import org.apache.kafka.common.message.ListTransactionsRequestData;
 import org.apache.kafka.common.message.ListTransactionsResponseData;
+import org.apache.kafka.common.protocol.Errors;
 
 /**
  * The requests to a transactional id's coordinator. It notes the shards that a transaction touches, and not the partitions.
@@ -71,12 +71,16 @@ public final class TransactionApi {
             throw Errors.INVALID_TRANSACTION_TIMEOUT.exception();
         }
         return coordinate(call, caller, 4, () -> coordinator.init(caller, request.transactionTimeoutMs()))
-                .thenApply(status -> new InitProducerIdResponseData().setProducerId(status.producerId()).setProducerEpoch(status.producerEpoch()));
+                .thenApply(status -> new InitProducerIdResponseData()
+                        .setProducerId(status.producerId())
+                        .setProducerEpoch(status.producerEpoch()));
     }
 
     /** If one partition is refused, none is added. */
-    public CompletableFuture<AddPartitionsToTxnResponseData> addPartitions(Call call, AddPartitionsToTxnRequestData request) {
-        Caller caller = call.asProducer(request.v3AndBelowTransactionalId(), request.v3AndBelowProducerId(), request.v3AndBelowProducerEpoch());
+    public CompletableFuture<AddPartitionsToTxnResponseData> addPartitions(
+            Call call, AddPartitionsToTxnRequestData request) {
+        Caller caller = call.asProducer(
+                request.v3AndBelowTransactionalId(), request.v3AndBelowProducerId(), request.v3AndBelowProducerEpoch());
         AddPartitionsToTxnResponseData response = new AddPartitionsToTxnResponseData();
         List<AddPartitionsToTxnPartitionResult> sound = new ArrayList<>();
         Set<String> shards = new TreeSet<>();
@@ -89,20 +93,24 @@ public final class TransactionApi {
             for (int partition : topic.partitions()) {
                 var result = new AddPartitionsToTxnPartitionResult().setPartitionIndex(partition);
                 work.add(results.resultsByPartition(), result);
-                if (allowed && cluster.directory().topic(topic.name()) instanceof Topic known
+                if (allowed
+                        && cluster.directory().topic(topic.name()) instanceof Topic known
                         && cluster.directory().shardOf(QueueId.of(known.getId(), partition)) instanceof String shard) {
                     shards.add(shard);
                     sound.add(result.setPartitionErrorCode(Errors.OPERATION_NOT_ATTEMPTED.code()));
                 } else {
-                    result.setPartitionErrorCode((allowed ? Errors.UNKNOWN_TOPIC_OR_PARTITION : Errors.TOPIC_AUTHORIZATION_FAILED).code());
+                    result.setPartitionErrorCode(
+                            (allowed ? Errors.UNKNOWN_TOPIC_OR_PARTITION : Errors.TOPIC_AUTHORIZATION_FAILED).code());
                     refusesAny = true;
                 }
             }
         }
-        return refusesAny ? CompletableFuture.completedFuture(response) : enlist(call, caller, shards).thenApply(_ -> {
-            sound.forEach(result -> result.setPartitionErrorCode(Errors.NONE.code()));
-            return response;
-        });
+        return refusesAny
+                ? CompletableFuture.completedFuture(response)
+                : enlist(call, caller, shards).thenApply(_ -> {
+                    sound.forEach(result -> result.setPartitionErrorCode(Errors.NONE.code()));
+                    return response;
+                });
     }
 
     public CompletableFuture<AddOffsetsToTxnResponseData> addOffsets(Call call, AddOffsetsToTxnRequestData request) {
@@ -110,7 +118,8 @@ public final class TransactionApi {
         if (!call.permissions().allowsGroup(Action.CONSUME, request.groupId())) {
             throw Errors.GROUP_AUTHORIZATION_FAILED.exception();
         }
-        return cluster.nameservers().findCoordinator(request.groupId())
+        return cluster.nameservers()
+                .findCoordinator(request.groupId())
                 .exceptionally(_ -> {
                     throw Errors.COORDINATOR_NOT_AVAILABLE.exception();
                 })
@@ -128,9 +137,10 @@ public final class TransactionApi {
     public CompletableFuture<EndTxnResponseData> end(Call call, EndTxnRequestData request) {
         Caller caller = call.asProducer(request.transactionalId(), request.producerId(), request.producerEpoch());
         return coordinate(call, caller, 2, () -> {
-            requireNewestConnection(call, caller, true);
-            return coordinator.end(caller, request.committed());
-        }).thenApply(_ -> new EndTxnResponseData());
+                    requireNewestConnection(call, caller, true);
+                    return coordinator.end(caller, request.committed());
+                })
+                .thenApply(_ -> new EndTxnResponseData());
     }
 
     /**
@@ -150,57 +160,94 @@ public final class TransactionApi {
         }
     }
 
-    private <T> CompletableFuture<T> coordinate(Call call, Caller caller, int producerFencedVersion, Supplier<CompletableFuture<T>> work) {
-        Errors fenced = call.version() >= producerFencedVersion ? Errors.PRODUCER_FENCED : Errors.INVALID_PRODUCER_EPOCH;
+    private <T> CompletableFuture<T> coordinate(
+            Call call, Caller caller, int producerFencedVersion, Supplier<CompletableFuture<T>> work) {
+        Errors fenced =
+                call.version() >= producerFencedVersion ? Errors.PRODUCER_FENCED : Errors.INVALID_PRODUCER_EPOCH;
         return onCoordinator(caller.name(), work).exceptionally(failure -> {
             throw Failures.ofTransaction(failure, fenced).exception();
         });
     }
 
     private <T> CompletableFuture<T> onCoordinator(String name, Supplier<CompletableFuture<T>> work) {
-        return cluster.nameservers().findCoordinator(name).thenCompose(shard -> transactions.run(() -> {
-            if (!shard.getName().equals(cluster.shard()) || !cluster.core().replica.isMaster()) {
-                throw Errors.NOT_COORDINATOR.exception();
-            }
-            return work.get();
-        }));
+        return cluster.nameservers()
+                .findCoordinator(name)
+                .thenCompose(shard -> transactions.run(() -> {
+                    if (!shard.getName().equals(cluster.shard())
+                            || !cluster.core().replica.isMaster()) {
+                        throw Errors.NOT_COORDINATOR.exception();
+                    }
+                    return work.get();
+                }));
     }
 
-    public CompletableFuture<DescribeTransactionsResponseData> describe(Call call, DescribeTransactionsRequestData request) {
+    public CompletableFuture<DescribeTransactionsResponseData> describe(
+            Call call, DescribeTransactionsRequestData request) {
         if (request.transactionalIds().size() > Limits.PAGE_SIZE) {
             throw Errors.INVALID_REQUEST.exception();
         }
-        return Failures.inTurn(request.transactionalIds(), name -> {
-            if (!call.permissions().seesTransactionalId(name)) {
-                throw Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.exception();
-            }
-            return onCoordinator(name, () -> cluster.core().writer.read(() -> Optional.ofNullable(cluster.core().machines.transactionalIds.find(name))))
-                    .thenApply(found -> describe(found.orElseThrow(Errors.TRANSACTIONAL_ID_NOT_FOUND::exception)));
-        }, (name, failure) -> new DescribeTransactionsResponseData.TransactionState().setTransactionalId(name)
-                .setErrorCode(Failures.ofTransaction(failure, Errors.PRODUCER_FENCED).error().code()))
+        return Failures.inTurn(
+                        request.transactionalIds(),
+                        name -> {
+                            if (!call.permissions().seesTransactionalId(name)) {
+                                throw Errors.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.exception();
+                            }
+                            return onCoordinator(
+                                            name,
+                                            () -> cluster.core()
+                                                    .writer
+                                                    .read(() -> Optional.ofNullable(cluster.core()
+                                                            .machines
+                                                            .transactionalIds
+                                                            .find(name))))
+                                    .thenApply(found ->
+                                            describe(found.orElseThrow(Errors.TRANSACTIONAL_ID_NOT_FOUND::exception)));
+                        },
+                        (name, failure) -> new DescribeTransactionsResponseData.TransactionState()
+                                .setTransactionalId(name)
+                                .setErrorCode(Failures.ofTransaction(failure, Errors.PRODUCER_FENCED)
+                                        .error()
+                                        .code()))
                 .thenApply(new DescribeTransactionsResponseData()::setTransactionStates);
     }
 
     private static DescribeTransactionsResponseData.TransactionState describe(TransactionStatus status) {
-        return new DescribeTransactionsResponseData.TransactionState().setTransactionalId(status.name())
-                .setTransactionState(nameOf(status.state())).setTransactionTimeoutMs(status.timeoutMillis())
-                .setTransactionStartTimeMs(status.state() == TransactionStatus.State.EMPTY ? -1 : status.startedMillis())
-                .setProducerId(status.producerId()).setProducerEpoch(status.producerEpoch());
+        return new DescribeTransactionsResponseData.TransactionState()
+                .setTransactionalId(status.name())
+                .setTransactionState(nameOf(status.state()))
+                .setTransactionTimeoutMs(status.timeoutMillis())
+                .setTransactionStartTimeMs(
+                        status.state() == TransactionStatus.State.EMPTY ? -1 : status.startedMillis())
+                .setProducerId(status.producerId())
+                .setProducerEpoch(status.producerEpoch());
     }
 
     /** Clients ask every broker, so each lists only what it coordinates. */
     public CompletableFuture<ListTransactionsResponseData> list(Call call, ListTransactionsRequestData request) {
         Set<String> states = Set.copyOf(request.stateFilters());
         Set<Long> producers = Set.copyOf(request.producerIdFilters());
-        long startedBy = request.durationFilter() < 0 ? Long.MAX_VALUE : System.currentTimeMillis() - request.durationFilter();
-        return CompletableFuture.supplyAsync(() -> cluster.core().replica.isMaster() ? List.copyOf(cluster.core().machines.transactionalIds.all()) : List.<TransactionStatus>of(), cluster.core().logThread)
-                .thenApplyAsync(all -> new ListTransactionsResponseData().setTransactionStates(all.stream()
-                        .filter(each -> !each.name().startsWith(Names.SESSION_PREFIX) && call.permissions().seesTransactionalId(each.name())
-                                && (states.isEmpty() || states.contains(nameOf(each.state())))
-                                && (producers.isEmpty() || producers.contains(each.producerId())) && each.startedMillis() <= startedBy)
-                        .map(each -> new ListTransactionsResponseData.TransactionState().setTransactionalId(each.name())
-                                .setProducerId(each.producerId()).setTransactionState(nameOf(each.state())))
-                        .toList()), call.client().channel().eventLoop());
+        long startedBy =
+                request.durationFilter() < 0 ? Long.MAX_VALUE : System.currentTimeMillis() - request.durationFilter();
+        return CompletableFuture.supplyAsync(
+                        () -> cluster.core().replica.isMaster()
+                                ? List.copyOf(
+                                        cluster.core().machines.transactionalIds.all())
+                                : List.<TransactionStatus>of(),
+                        cluster.core().logThread)
+                .thenApplyAsync(
+                        all -> new ListTransactionsResponseData()
+                                .setTransactionStates(all.stream()
+                                        .filter(each -> !each.name().startsWith(Names.SESSION_PREFIX)
+                                                && call.permissions().seesTransactionalId(each.name())
+                                                && (states.isEmpty() || states.contains(nameOf(each.state())))
+                                                && (producers.isEmpty() || producers.contains(each.producerId()))
+                                                && each.startedMillis() <= startedBy)
+                                        .map(each -> new ListTransactionsResponseData.TransactionState()
+                                                .setTransactionalId(each.name())
+                                                .setProducerId(each.producerId())
+                                                .setTransactionState(nameOf(each.state())))
+                                        .toList()),
+                        call.client().channel().eventLoop());
     }
 
     private static String nameOf(TransactionStatus.State state) {

@@ -1,14 +1,11 @@
 package io.keelmq.broker.kafka.group;
 
-import io.keelmq.broker.core.isolation.PendingOffset;
-import io.keelmq.broker.core.transaction.TransactionCoordinator;
-import java.util.function.BiFunction;
-import java.util.stream.Stream;
-import java.util.Optional;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
 import io.keelmq.broker.core.group.GroupOffsets;
+import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.broker.core.transaction.TransactionCoordinator;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
@@ -23,11 +20,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitResponseData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -49,9 +49,9 @@ public final class CommitApi {
     private static final int BYTES_PER_CHARACTER = 3;
 
     /** In the place of an offset that an open transaction may yet change. */
-private static final long UNSTABLE = Long.MIN_VALUE;
+    private static final long UNSTABLE = Long.MIN_VALUE;
 
-private final Cluster cluster;
+    private final Cluster cluster;
     private final Coordinator coordinator;
 
     public CommitApi(Cluster cluster, Coordinator coordinator) {
@@ -60,25 +60,53 @@ private final Cluster cluster;
     }
 
     public CompletableFuture<OffsetCommitResponseData> commit(Call call, OffsetCommitRequestData request) {
-    return commit(call, request, (group, offsets) -> put(group, offsets,
-        () -> group.membership.mayCommit(request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch())));
-}
+        return commit(
+                call,
+                request,
+                (group, offsets) -> put(
+                        group,
+                        offsets,
+                        () -> group.membership.mayCommit(
+                                request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch())));
+    }
 
-/** The offsets are checked as any others, and then wait in this shard's log for the transaction's marker. */
-public CompletableFuture<TxnOffsetCommitResponseData> commitInTransaction(Call call, TxnOffsetCommitRequestData request) {
-    TransactionCoordinator.Caller caller = call.asProducer(request.transactionalId(), request.producerId(), request.producerEpoch());
-    OffsetCommitRequestData plain = TransactionalCommits.plain(request);
-    return commit(call, plain, (group, offsets) -> {
-        group.usedAtMillis = coordinator.now();
-        List<PendingOffset> pending = offsets.stream().map(each -> new PendingOffset(group.name, 0, 0, each.queue(), each.offset(), each.epoch(), each.metadata())).toList();
-        return cluster.transactions().addOffsets(caller, pending, () -> Optional.of(group.hasEnded() ? Errors.NOT_COORDINATOR
-                    : group.membership.mayCommitInTransaction(plain.memberId(), plain.groupInstanceId(), plain.generationIdOrMemberEpoch())).filter(error -> error != Errors.NONE))
-            .handle((objection, failure) -> failure == null ? objection.orElse(Errors.NONE) : Failures.ofTransaction(failure, Errors.INVALID_PRODUCER_EPOCH).error());
-    }).thenApply(TransactionalCommits::answer);
-}
+    /** The offsets are checked as any others, and then wait in this shard's log for the transaction's marker. */
+    public CompletableFuture<TxnOffsetCommitResponseData> commitInTransaction(
+            Call call, TxnOffsetCommitRequestData request) {
+        TransactionCoordinator.Caller caller =
+                call.asProducer(request.transactionalId(), request.producerId(), request.producerEpoch());
+        OffsetCommitRequestData plain = TransactionalCommits.plain(request);
+        return commit(call, plain, (group, offsets) -> {
+                    group.usedAtMillis = coordinator.now();
+                    List<PendingOffset> pending = offsets.stream()
+                            .map(each -> new PendingOffset(
+                                    group.name, 0, 0, each.queue(), each.offset(), each.epoch(), each.metadata()))
+                            .toList();
+                    return cluster.transactions()
+                            .addOffsets(
+                                    caller,
+                                    pending,
+                                    () -> Optional.of(
+                                                    group.hasEnded()
+                                                            ? Errors.NOT_COORDINATOR
+                                                            : group.membership.mayCommitInTransaction(
+                                                                    plain.memberId(),
+                                                                    plain.groupInstanceId(),
+                                                                    plain.generationIdOrMemberEpoch()))
+                                            .filter(error -> error != Errors.NONE))
+                            .handle((objection, failure) -> failure == null
+                                    ? objection.orElse(Errors.NONE)
+                                    : Failures.ofTransaction(failure, Errors.INVALID_PRODUCER_EPOCH)
+                                            .error());
+                })
+                .thenApply(TransactionalCommits::answer);
+    }
 
-private CompletableFuture<OffsetCommitResponseData> commit(Call call, OffsetCommitRequestData request, BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
-MemberApi.requireConsume(call, request.groupId());
+    private CompletableFuture<OffsetCommitResponseData> commit(
+            Call call,
+            OffsetCommitRequestData request,
+            BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
+        MemberApi.requireConsume(call, request.groupId());
         boolean allKnown = request.topics().stream()
                 .allMatch(topic -> cluster.directory().topic(topic.name()) instanceof Topic known
                         && topic.partitions().stream()
@@ -90,7 +118,10 @@ MemberApi.requireConsume(call, request.groupId());
                 });
     }
 
-    private CompletableFuture<OffsetCommitResponseData> commitKnown(Call call, OffsetCommitRequestData request, BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
+    private CompletableFuture<OffsetCommitResponseData> commitKnown(
+            Call call,
+            OffsetCommitRequestData request,
+            BiFunction<HeldGroup, List<Offset>, CompletableFuture<Errors>> store) {
         OffsetCommitResponseData response = new OffsetCommitResponseData();
         List<OffsetCommitResponseData.OffsetCommitResponsePartition> accepted = new ArrayList<>();
         List<Offset> offsets = new ArrayList<>();
@@ -166,14 +197,16 @@ MemberApi.requireConsume(call, request.groupId());
                 return Errors.INVALID_COMMIT_OFFSET_SIZE;
             }
             group.noteOffsets(changed);
-records.addAll(ClassicGroups.offsets(group.name, changed));
+            records.addAll(ClassicGroups.offsets(group.name, changed));
             return Errors.NONE;
         });
     }
 
     public CompletableFuture<OffsetFetchResponseData> fetch(Call call, OffsetFetchRequestData request) {
         if (call.version() >= 8) {
-            return Failures.inTurn(request.groups().stream().distinct().toList(), group -> fetch(call, group, request.requireStable()))
+            return Failures.inTurn(
+                            request.groups().stream().distinct().toList(),
+                            group -> fetch(call, group, request.requireStable()))
                     .thenApply(new OffsetFetchResponseData()::setGroups);
         }
         var asked = new OffsetFetchRequestData.OffsetFetchRequestGroup()
@@ -231,11 +264,14 @@ records.addAll(ClassicGroups.offsets(group.name, changed));
 
     /** Looking does not take a group from the SDK. */
     private CompletableFuture<List<Offset>> offsetsOf(String name, @Nullable HeldGroup group, boolean stableOnly) {
-if (group != null) {
-return cluster.core().writer.read(() -> {
-    Set<Long> pending = stableOnly ? group.pendingQueues() : Set.of();
-    return Stream.concat(group.stored().offsets().filter(each -> !pending.contains(each.queue())), pending.stream().map(queue -> new Offset(queue, UNSTABLE, -1, ""))).toList();
-});
+        if (group != null) {
+            return cluster.core().writer.read(() -> {
+                Set<Long> pending = stableOnly ? group.pendingQueues() : Set.of();
+                return Stream.concat(
+                                group.stored().offsets().filter(each -> !pending.contains(each.queue())),
+                                pending.stream().map(queue -> new Offset(queue, UNSTABLE, -1, "")))
+                        .toList();
+            });
         }
         return coordinator
                 .transfer
@@ -258,8 +294,10 @@ return cluster.core().writer.read(() -> {
                                     .distinct()
                                     .map(index -> QueueId.of(topicId, index))
                                     .map(queue -> describe(Objects.requireNonNullElseGet(
-byQueue.get(queue), () -> Offset.deleted(queue))))
-.map(told -> allowed ? told : told.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()))
+                                            byQueue.get(queue), () -> Offset.deleted(queue))))
+                                    .map(told -> allowed
+                                            ? told
+                                            : told.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()))
                                     .toList());
                 })
                 .toList();
@@ -285,7 +323,7 @@ byQueue.get(queue), () -> Offset.deleted(queue))))
         return new OffsetFetchResponseData.OffsetFetchResponsePartitions()
                 .setPartitionIndex(QueueId.queue(offset.queue()))
                 .setErrorCode((offset.offset() == UNSTABLE ? Errors.UNSTABLE_OFFSET_COMMIT : Errors.NONE).code())
-.setCommittedOffset(Math.max(GroupOffsets.NONE, offset.offset()))
+                .setCommittedOffset(Math.max(GroupOffsets.NONE, offset.offset()))
                 .setCommittedLeaderEpoch(offset.epoch())
                 .setMetadata(offset.metadata());
     }

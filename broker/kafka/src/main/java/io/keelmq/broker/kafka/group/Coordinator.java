@@ -66,11 +66,11 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
         this.core = cluster.core();
         transfer = new GroupTransfer(cluster);
         core.replica.onRoleChange(this::onRoleChange);
-cluster.transactions().offsets.tell((name, offsets) -> {
-    if (find(name) instanceof HeldGroup group) {
-        group.noteOffsets(offsets);
-    }
-});
+        cluster.transactions().offsets.tell((name, offsets) -> {
+            if (find(name) instanceof HeldGroup group) {
+                group.noteOffsets(offsets);
+            }
+        });
         core.logThread.execute(this::tick);
     }
 
@@ -284,7 +284,8 @@ cluster.transactions().offsets.tell((name, offsets) -> {
                 && !group.reportDue
                 && now - group.usedAtMillis > UNUSED_MILLIS
                 && (unnotedMillis > KEEP_OFFSETS_MILLIS + NOTE_USE_MILLIS
-                        || group.stored().topicIds().findAny().isEmpty()) && group.pendingQueues().isEmpty();
+                        || group.stored().topicIds().findAny().isEmpty())
+                && group.pendingQueues().isEmpty();
         return isUnused ? move(group.name, () -> transfer.delete(group)) : null;
     }
 

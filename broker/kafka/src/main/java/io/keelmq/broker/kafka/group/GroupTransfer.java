@@ -151,9 +151,10 @@ record GroupTransfer(Cluster cluster) {
     CompletableFuture<?> release(HeldGroup group) {
         return report(group)
                 .thenCompose(_ -> group.write(0, _ -> {
-    group.requireNothingPending();
-    return group.uncopied.addAll(group.stored().offsets().map(Offset::queue).toList());
-}))
+                    group.requireNothingPending();
+                    return group.uncopied.addAll(
+                            group.stored().offsets().map(Offset::queue).toList());
+                }))
                 .thenCompose(_ -> copy(group))
                 .thenCompose(_ -> drop(group))
                 .thenCompose(stored -> releaseUnheld(group.name, stored.token()));
@@ -192,7 +193,7 @@ record GroupTransfer(Cluster cluster) {
         return group.write(0, records -> {
             ClassicGroups.Group stored = group.stored();
             group.requireNothingPending();
-records.add(ClassicGroups.removed(group.name));
+            records.add(ClassicGroups.removed(group.name));
             group.end();
             return stored;
         });

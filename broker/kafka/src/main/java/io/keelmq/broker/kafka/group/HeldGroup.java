@@ -1,10 +1,9 @@
 package io.keelmq.broker.kafka.group;
 
-import java.util.stream.Collectors;
-import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
+import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ProblemException;
 import java.nio.ByteBuffer;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** A group that this master coordinates, for as long as it does. All that it logs goes through {@link #write}. */
 final class HeldGroup implements Membership.Owner {
@@ -107,26 +107,32 @@ final class HeldGroup implements Membership.Owner {
     }
 
     /** The queues in which an open transaction may yet commit an offset. */
-Set<Long> pendingQueues() {
-    return core.machines.transactions.pendingOffsets().filter(offset -> offset.classicGroup().equals(name)).map(PendingOffset::queue).collect(Collectors.toSet());
-}
-
-/** Within a {@link #write} that gives the group up, which would lose those offsets. */
-void requireNothingPending() {
-    if (!pendingQueues().isEmpty()) {
-        throw ProblemException.retriable(ProblemCode.TRANSACTION_BUSY, "an open transaction has offsets of the group");
+    Set<Long> pendingQueues() {
+        return core.machines
+                .transactions
+                .pendingOffsets()
+                .filter(offset -> offset.classicGroup().equals(name))
+                .map(PendingOffset::queue)
+                .collect(Collectors.toSet());
     }
-}
 
-/** Just before these are logged. */
-void noteOffsets(List<Offset> changed) {
+    /** Within a {@link #write} that gives the group up, which would lose those offsets. */
+    void requireNothingPending() {
+        if (!pendingQueues().isEmpty()) {
+            throw ProblemException.retriable(
+                    ProblemCode.TRANSACTION_BUSY, "an open transaction has offsets of the group");
+        }
+    }
+
+    /** Just before these are logged. */
+    void noteOffsets(List<Offset> changed) {
         ClassicGroups.Group group = stored();
         for (Offset next : changed) {
             uncopied.add(next.queue());
             reportDue |=
                     next.offset() < 0 || !(group.offset(next.queue()) instanceof Offset before) || before.offset() < 0;
         }
-        
+
         committed = true;
         usedAtMillis = host.now();
     }

@@ -208,11 +208,13 @@ final class Membership {
     }
 
     /** A producer that names no member, as all did before Kafka 2.5, is fenced by its transactional id alone. */
-Errors mayCommitInTransaction(String memberId, @Nullable String instanceId, int itsGeneration) {
-    return itsGeneration < 0 && memberId.isEmpty() && instanceId == null ? Errors.NONE : check(memberId, instanceId, itsGeneration);
-}
+    Errors mayCommitInTransaction(String memberId, @Nullable String instanceId, int itsGeneration) {
+        return itsGeneration < 0 && memberId.isEmpty() && instanceId == null
+                ? Errors.NONE
+                : check(memberId, instanceId, itsGeneration);
+    }
 
-void tick() {
+    void tick() {
         long now = owner.now();
         boolean overdue = now >= deadlineMillis;
         invited.values().removeIf(deadline -> now >= deadline || (overdue && state == State.JOINING));

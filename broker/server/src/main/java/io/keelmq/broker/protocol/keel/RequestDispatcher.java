@@ -1,7 +1,5 @@
 package io.keelmq.broker.protocol.keel;
 
-import io.keelmq.broker.directory.Directory;
-import io.keelmq.broker.core.transaction.TransactionService;
 import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.fetch.SubscribeRequest;
@@ -11,6 +9,8 @@ import io.keelmq.broker.core.lookup.OffsetSpec;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.core.produce.ProduceService;
 import io.keelmq.broker.core.produce.SendResult;
+import io.keelmq.broker.core.transaction.TransactionService;
+import io.keelmq.broker.directory.Directory;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.QueueId;
@@ -45,20 +45,20 @@ public final class RequestDispatcher {
     final AccessList access;
     final Refusals refusals;
     private final String broker;
-private final TransactionRequests transactions;
+    private final TransactionRequests transactions;
     private final Function<Predicate<String>, BrokerFigures> figures;
 
     /** The function describes the broker to a user who may see the groups that pass a test. */
     public RequestDispatcher(
             String broker,
             BrokerCore core,
-TransactionService transactions,
-Directory directory,
-AccessList access,
+            TransactionService transactions,
+            Directory directory,
+            AccessList access,
             Function<Predicate<String>, BrokerFigures> figures,
             MeterRegistry metrics) {
         this.broker = broker;
-this.transactions = new TransactionRequests(core, transactions, directory);
+        this.transactions = new TransactionRequests(core, transactions, directory);
         this.core = core;
         this.access = access;
         this.figures = figures;
@@ -99,8 +99,13 @@ this.transactions = new TransactionRequests(core, transactions, directory);
                 CompletableFuture<SendResult> sent = core.produce.send(Wire.header(request.getSend()), body, user);
                 session.answerWrite(request, body.readableBytes(), sent, Wire::stored);
             }
-            case TRANSACTION -> session.answerWrite(request, body.readableBytes(), transactions.answer(user, request.getTransaction(), body), answer -> Response.newBuilder().setTransaction(answer));
-case CREDIT -> {
+            case TRANSACTION ->
+                session.answerWrite(
+                        request,
+                        body.readableBytes(),
+                        transactions.answer(user, request.getTransaction(), body),
+                        answer -> Response.newBuilder().setTransaction(answer));
+            case CREDIT -> {
                 session.out.grant(request.getCredit().getBytes());
                 session.respond(request, Response.newBuilder());
             }

@@ -1,9 +1,9 @@
 package io.keelmq.broker.protocol.keel;
 
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.fetch.StopCause;
 import io.keelmq.broker.core.fetch.Subscriber;
+import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.broker.core.log.RateLimiter;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.produce.ExpansionFences;
@@ -123,13 +123,17 @@ final class ResponseWriter implements Subscriber {
     }
 
     @Override
-public void aborted(long queue, AbortedRanges.Range range) {
-    skips.addAbortedBuilder().setQueue(queue).setProducerId(range.producerId()).setFirstOffset(range.firstOffset()).setMarkerOffset(range.markerOffset());
-}
+    public void aborted(long queue, AbortedRanges.Range range) {
+        skips.addAbortedBuilder()
+                .setQueue(queue)
+                .setProducerId(range.producerId())
+                .setFirstOffset(range.firstOffset())
+                .setMarkerOffset(range.markerOffset());
+    }
 
-@Override
-@SuppressWarnings("FutureReturnValueIgnored")
-public void deliver(List<ReferenceCounted> pieces, int bodyBytes, Runnable onGone) {
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void deliver(List<ReferenceCounted> pieces, int bodyBytes, Runnable onGone) {
         Response header = PLAIN;
         if (skips.getSkippedQueuesCount() > 0 || skips.getAbortedCount() > 0) {
             header = Response.newBuilder()

@@ -88,7 +88,8 @@ final class TestReplica implements Replicator, AutoCloseable {
                 2);
         take(Role.MASTER);
         commit();
-        RequestDispatcher dispatcher = new RequestDispatcher("a", core, null, null, new AccessList(), _ -> null, metrics);
+        RequestDispatcher dispatcher =
+                new RequestDispatcher("a", core, null, null, new AccessList(), _ -> null, metrics);
         listener = Transport.server(loops)
                 .childOption(ChannelOption.SO_SNDBUF, 64 * KIB)
                 .childHandler(new ChannelInitializer<>() {

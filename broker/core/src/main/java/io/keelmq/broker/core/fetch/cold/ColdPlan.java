@@ -1,11 +1,11 @@
 package io.keelmq.broker.core.fetch.cold;
 
-import java.util.Map;
 import io.keelmq.broker.core.isolation.AbortedRanges;
 import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.store.index.MissingOffsets;
 import java.nio.ByteBuffer;
 import java.util.List;
-import io.keelmq.store.index.MissingOffsets;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Every batch that some cursors want below a horizon of the log, or in one archive file, in stored order, and how much of that has been asked of the disk. */
@@ -28,10 +28,10 @@ public final class ColdPlan {
 
         public abstract boolean wants(long batchTagBits);
 
-/** Whether open transactions are withheld from it, and it is told of aborted ones. */
-public boolean readsCommitted() {
-    return true;
-}
+        /** Whether open transactions are withheld from it, and it is told of aborted ones. */
+        public boolean readsCommitted() {
+            return true;
+        }
 
         /** A plan takes no more of its batches than fit in this, but always one. */
         public long maxBytes() {
@@ -61,10 +61,10 @@ public boolean readsCommitted() {
     final BatchSource source;
     private final Ranges ranges;
     private final Map<Long, AbortedRanges> aborted;
-private int next;
+    private int next;
 
     ColdPlan(Finding[] findings, BatchSource source, Ranges ranges, long horizon, Map<Long, AbortedRanges> aborted) {
-this.aborted = aborted;
+        this.aborted = aborted;
         this.source = source;
 
         this.findings = findings;
@@ -73,16 +73,20 @@ this.aborted = aborted;
     }
 
     /** The aborted transaction, if any, of a batch that this plan has read. */
-public List<AbortedRanges.Range> abortedIn(ByteBuffer records, int at) {
-    if (aborted.isEmpty()) {
-        return List.of();
+    public List<AbortedRanges.Range> abortedIn(ByteBuffer records, int at) {
+        if (aborted.isEmpty()) {
+            return List.of();
+        }
+        long offset = BatchRecord.baseOffset(records, at);
+        return aborted
+                .getOrDefault(BatchRecord.queueId(records, at), AbortedRanges.NONE)
+                .overlapping(offset, offset + 1)
+                .stream()
+                .filter(range -> range.producerId() == BatchRecord.producerId(records, at))
+                .toList();
     }
-    long offset = BatchRecord.baseOffset(records, at);
-    return aborted.getOrDefault(BatchRecord.queueId(records, at), AbortedRanges.NONE).overlapping(offset, offset + 1)
-        .stream().filter(range -> range.producerId() == BatchRecord.producerId(records, at)).toList();
-}
 
-public boolean hasMore() {
+    public boolean hasMore() {
         return next < ranges.size();
     }
 

@@ -1,12 +1,10 @@
 package io.keelmq.broker.core.fetch.cold;
 
-import java.util.HashMap;
-import java.util.Map;
-import io.keelmq.broker.core.isolation.Isolation;
-import io.keelmq.broker.core.isolation.AbortedRanges;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.core.fetch.cold.ColdPlan.Finding;
+import io.keelmq.broker.core.isolation.AbortedRanges;
+import io.keelmq.broker.core.isolation.Isolation;
 import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.store.StoreReader;
 import io.keelmq.store.archive.ArchiveIndex;
@@ -17,6 +15,8 @@ import io.keelmq.store.index.Lookup;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -37,8 +37,8 @@ final class ColdPlanner {
 
     private final StoreReader store;
     private final Isolation isolation;
-private final Map<Long, AbortedRanges> aborted = new HashMap<>();
-private final ColdPlan.Reader[] cursors;
+    private final Map<Long, AbortedRanges> aborted = new HashMap<>();
+    private final ColdPlan.Reader[] cursors;
     private final long damagedPosition;
     private final BatchList batches = new BatchList(LOOKUP_BATCHES);
     private final Ranges ranges = new Ranges();
@@ -50,7 +50,7 @@ private final ColdPlan.Reader[] cursors;
     private static final Finding NOTHING = new Finding.Nothing();
 
     ColdPlanner(StoreReader store, Isolation isolation, ColdPlan.Reader[] cursors, long horizon, long damagedPosition) {
-this.isolation = isolation;
+        this.isolation = isolation;
         this.store = store;
         this.cursors = cursors;
         this.horizon = horizon;
@@ -80,10 +80,11 @@ this.isolation = isolation;
     private Finding find(int index) throws IOException {
         ColdPlan.Reader cursor = cursors[index];
         Isolation.View view = isolation.view(cursor.queue, cursor.readsCommitted());
-if (view.isRebuilding()) {
-    return NOTHING;
-}
-Lookup lookup = view.limit(store.lookupCold(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches);
+        if (view.isRebuilding()) {
+            return NOTHING;
+        }
+        Lookup lookup = view.limit(
+                store.lookupCold(cursor.queue, cursor.offset, cursor.floor, batches), cursor.offset, batches);
         if (lookup == Lookup.EXPIRED) {
             archived[index] = store.archivedCold(cursor.queue, cursor.offset, cursor.floor);
             return archived[index] != null
@@ -94,16 +95,17 @@ Lookup lookup = view.limit(store.lookupCold(cursor.queue, cursor.offset, cursor.
             return NOTHING;
         }
         if (!view.aborted().isEmpty()) {
-    aborted.put(cursor.queue, view.aborted());
-}
-long first = batches.position(0);
+            aborted.put(cursor.queue, view.aborted());
+        }
+        long first = batches.position(0);
         horizon = Math.min(horizon, first + Ranges.MAX_SPREAD_BYTES);
         long last = first;
         long endOffset = cursor.offset;
         long bytes = 0;
         do {
             for (int i = 0; i < batches.size() && batches.position(i) < horizon; i++) {
-                if (batches.baseOffset(i) >= view.endOffset() || (bytes > 0 && bytes + batches.length(i) > cursor.maxBytes())) {
+                if (batches.baseOffset(i) >= view.endOffset()
+                        || (bytes > 0 && bytes + batches.length(i) > cursor.maxBytes())) {
                     return new Finding.Batches(first, last, endOffset);
                 }
                 bytes += batches.length(i);

@@ -34,7 +34,7 @@ public final class ColdSource {
 
     private final StoreReader store;
     private final Isolation isolation;
-private final ReplicaState replica;
+    private final ReplicaState replica;
     private final ColdPool pool;
     private final ColdPool bucketPool;
     private final RateLimiter masterRate;
@@ -45,15 +45,15 @@ private final ReplicaState replica;
     /** The rates are bytes a second from beyond the hot window, or 0 for no limit. The bucket has a pool of its own, so that its outage holds up no other read. */
     public ColdSource(
             StoreReader store,
-Isolation isolation,
-ReplicaState replica,
+            Isolation isolation,
+            ReplicaState replica,
             ColdPool pool,
             ColdPool bucketPool,
             long masterRate,
             long slaveRate,
             MeterRegistry registry) {
         this.store = store;
-this.isolation = isolation;
+        this.isolation = isolation;
         this.replica = replica;
         this.pool = pool;
         this.bucketPool = bucketPool;
