@@ -107,21 +107,27 @@ public final class TransactionParticipant {
     /** A wide transaction takes several entries. If a failover cuts some, the coordinator's repeat writes those again. */
     private void writeMarkers(
             OpenTransaction open, boolean commits, ByteBuffer ended, Consumer<List<ByteBuffer>> entries) {
-        List<ByteBuffer> records = new ArrayList<>(commits ? commitOffsets.apply(open.offsets()) : List.of());
+        List<ByteBuffer> records = new ArrayList<>();
         long now = wallClock.getAsLong();
         open.queues()
                 .forEach(queue -> records.add(
                         TransactionalBatch.marker(queue, open.id.producerId(), open.id.producerEpoch(), commits, now)));
-        records.add(ended);
-        for (int next = 0; next < records.size(); ) {
+        // Last, and with the end, so that a repeat does not commit them again over a later commit.
+        records.addAll(commits ? commitOffsets.apply(open.offsets()) : List.of());
+        int next = 0;
+        do {
             List<ByteBuffer> entry = new ArrayList<>(List.of(ParticipantRecords.deciding(open.id, commits)));
             int room = log.maxEntryBytes() - RECORD_BYTES;
-            do {
+            while (next < records.size()
+                    && (entry.size() == 1 || records.get(next).remaining() <= room)) {
                 room -= records.get(next).remaining();
                 entry.add(records.get(next++));
-            } while (next < records.size() && records.get(next).remaining() <= room);
+            }
+            if (next == records.size()) {
+                entry.add(ended);
+            }
             entries.accept(entry);
-        }
+        } while (next < records.size());
     }
 
     /**
