@@ -581,3 +581,48 @@ tests:
             exp_annotations:
               summary: Shard s1 deletes nothing from the bucket, since a copy of it may need the objects.
               remedy: If no copy of this cluster uses the bucket, run `keelmq shard purge --own-bucket`.
+
+  - name: KeelmqPreparedUnresolved
+    interval: 1m
+    input_series:
+      - series: keelmq_schedule_prepared_age_seconds{instance="b1",job="keelmq",shard="s1",broker="a"}
+        values: 0+60x30
+    alert_rule_test:
+      - {alertname: KeelmqPreparedUnresolved, eval_time: 14m}
+      - alertname: KeelmqPreparedUnresolved
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {instance: b1, job: keelmq, shard: s1, broker: a, severity: warning}
+            exp_annotations:
+              summary: A prepared message on shard s1 has waited over 15 minutes for a decision.
+              remedy: Start a resolver, or see `keelmq schedule list T --prepared` and commit it or roll it back.
+
+  - name: KeelmqScheduledMessagesLate
+    interval: 1m
+    input_series:
+      - series: keelmq_schedule_overdue_seconds{instance="b1",job="keelmq",shard="s1",broker="a"}
+        values: 0+60x30
+    alert_rule_test:
+      - {alertname: KeelmqScheduledMessagesLate, eval_time: 2m}
+      - alertname: KeelmqScheduledMessagesLate
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: b1, job: keelmq, shard: s1, broker: a, severity: warning}
+            exp_annotations:
+              summary: Scheduled messages on shard s1 are over a minute late.
+              remedy: See the master's log and its disk. If many fell due together, wait or raise schedule.max-rate.
+
+  - name: KeelmqClocksDisagree
+    interval: 1m
+    input_series:
+      - series: keelmq_schedule_clock_skew_seconds{instance="b1",job="keelmq",shard="s1",broker="a"}
+        values: 0x10 3600x10
+    alert_rule_test:
+      - {alertname: KeelmqClocksDisagree, eval_time: 10m}
+      - alertname: KeelmqClocksDisagree
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: b1, job: keelmq, shard: s1, broker: a, severity: warning}
+            exp_annotations:
+              summary: Broker a does not trust its wall clock, so scheduled messages may be late.
+              remedy: Set the clocks of the shard's machines right, and keep them so with NTP.

@@ -300,3 +300,26 @@ groups:
         annotations:
           summary: Shard {{ $labels.shard }} deletes nothing from the bucket, since a copy of it may need the objects.
           remedy: If no copy of this cluster uses the bucket, run `keelmq shard purge --own-bucket`.
+
+      - alert: KeelmqPreparedUnresolved
+        expr: keelmq_schedule_prepared_age_seconds > 900
+        labels: {severity: warning}
+        annotations:
+          summary: A prepared message on shard {{ $labels.shard }} has waited over 15 minutes for a decision.
+          remedy: Start a resolver, or see `keelmq schedule list T --prepared` and commit it or roll it back.
+
+      - alert: KeelmqScheduledMessagesLate
+        expr: keelmq_schedule_overdue_seconds > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Scheduled messages on shard {{ $labels.shard }} are over a minute late.
+          remedy: See the master's log and its disk. If many fell due together, wait or raise schedule.max-rate.
+
+      - alert: KeelmqClocksDisagree
+        expr: keelmq_schedule_clock_skew_seconds > 2
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Broker {{ $labels.broker }} does not trust its wall clock, so scheduled messages may be late.
+          remedy: Set the clocks of the shard's machines right, and keep them so with NTP.

@@ -52,6 +52,9 @@ public interface Admin {
     /** The earliest and end offset of each of a topic's queues, in queue order. */
     List<QueueOffsets> offsets(String topic);
 
+    /** Lists and changes scheduled and prepared messages. */
+    Schedules schedules();
+
     /** The shards and their brokers. */
     ClusterStatus clusterStatus();
 

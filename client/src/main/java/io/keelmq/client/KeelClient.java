@@ -3,6 +3,7 @@ package io.keelmq.client;
 import static java.util.Objects.requireNonNull;
 
 import io.keelmq.client.internal.admin.ClusterAdmin;
+import io.keelmq.client.internal.admin.ClusterSchedules;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Meters;
 import io.keelmq.client.internal.cluster.MicrometerMeters;
@@ -36,7 +37,10 @@ public final class KeelClient implements AutoCloseable {
 
     private final Cluster cluster;
 
+    private final Schedules schedules;
+
     private KeelClient(Cluster cluster) {
+        schedules = new ClusterSchedules(cluster);
         this.cluster = cluster;
     }
 
@@ -57,7 +61,12 @@ public final class KeelClient implements AutoCloseable {
 
     /** Topics, groups and shards. */
     public Admin admin() {
-        return new ClusterAdmin(cluster);
+        return new ClusterAdmin(cluster, schedules);
+    }
+
+    /** Cancels and moves scheduled messages, and commits prepared ones. */
+    public Schedules schedules() {
+        return schedules;
     }
 
     /** Starts to build a producer. */

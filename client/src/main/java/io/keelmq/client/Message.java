@@ -3,7 +3,10 @@ package io.keelmq.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.keelmq.proto.batch.Schedule;
 import io.keelmq.proto.batch.Tags;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -26,6 +29,7 @@ public final class Message {
     private final @Nullable String tag;
     private final Map<String, byte[]> headers;
     private final byte @Nullable [] body;
+    private final boolean deferred;
 
     private Message(Builder builder) {
         topic = builder.topic;
@@ -35,6 +39,7 @@ public final class Message {
         headers =
                 builder.headers == null ? Map.of() : Collections.unmodifiableMap(new LinkedHashMap<>(builder.headers));
         body = builder.body;
+        deferred = Schedule.isAskedBy(headers);
     }
 
     /** Starts a message to this topic. */
@@ -72,6 +77,22 @@ public final class Message {
     /** False if none was given. In a compacted topic such a message is a tombstone, and deletes its key. */
     public boolean hasBody() {
         return body != null;
+    }
+
+    /** Whether it is scheduled or prepared. Its {@link #headers} then say how; they are gone on delivery. */
+    public boolean isDeferred() {
+        return deferred;
+    }
+
+    /** A builder that starts from this message, and shares its arrays. */
+    public Builder toBuilder() {
+        Builder copy = new Builder(topic);
+        copy.queue = queue;
+        copy.key = key;
+        copy.tag = tag;
+        copy.headers = headers.isEmpty() ? null : new LinkedHashMap<>(headers);
+        copy.body = body;
+        return copy;
     }
 
     @Override
@@ -136,6 +157,31 @@ public final class Message {
             }
             headers.put(name, requireNonNull(value, "value"));
             return this;
+        }
+
+        /** Hides the message for this long, up to 366 days, counted from its arrival at the broker. */
+        public Builder deliverAfter(Duration delay) {
+            return due(Schedule.DELIVER_AFTER, Schedule.millis(delay), Schedule.DELIVER_AT);
+        }
+
+        /** Hides the message until this time, at most 366 days ahead. One that has passed means at once. */
+        public Builder deliverAt(Instant time) {
+            return due(Schedule.DELIVER_AT, Schedule.millis(time), Schedule.DELIVER_AFTER);
+        }
+
+        /**
+         * Names a scheduled message, in up to 256 bytes, so that {@link Schedules} can cancel or move it. It replaces a
+         * pending message of the same topic, key and id.
+         */
+        public Builder scheduleId(String id) {
+            return header(Schedule.SCHEDULE_ID, id);
+        }
+
+        private Builder due(String header, long millis, String replaced) {
+            if (headers != null) {
+                headers.remove(replaced);
+            }
+            return header(header, Long.toString(millis));
         }
 
         public Builder body(String body) {

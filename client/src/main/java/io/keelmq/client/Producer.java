@@ -2,6 +2,7 @@ package io.keelmq.client;
 
 import static java.util.Objects.requireNonNull;
 
+import io.keelmq.proto.batch.Schedule;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
@@ -35,6 +36,14 @@ public interface Producer extends AutoCloseable {
      * @throws UnavailableException if its shard still cannot be reached
      */
     TransactionOutcome outcomeOf(String transactionId);
+
+    /**
+     * As {@link #send}, but the message stays invisible until {@link Schedules#commit} is called with this id. Wait for
+     * the future before doing the work that the message tells of.
+     */
+    default CompletableFuture<Receipt> prepare(String id, Message message) {
+        return send(message.toBuilder().header(Schedule.PREPARED_ID, id).build());
+    }
 
     /**
      * Waits until every earlier send has succeeded or failed.

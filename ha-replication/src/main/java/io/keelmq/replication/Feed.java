@@ -73,6 +73,7 @@ final class Feed implements ReplicatedLog.Reader {
                     "an acknowledgement of " + ack.getStart() + " to " + ack.getEnd() + ", flushed to "
                             + ack.getFlushed() + ", is impossible: it must end between " + least + " and " + sent);
         }
+        log.onClock(member().getName(), ack.getClockMillis());
         acked = ack;
         started = true;
         heardAt = time.now();
@@ -152,6 +153,7 @@ final class Feed implements ReplicatedLog.Reader {
                         .setPosition(sent)
                         .setCommit(commitSent)
                         .setDurable(durable)
+                        .setClockMillis(log.clockMillis())
                         .setMasterStart(log.startPosition())
                         .setMasterEnd(log.endPosition())
                         .setFlushTo(flushSent))

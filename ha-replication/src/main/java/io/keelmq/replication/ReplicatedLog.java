@@ -77,6 +77,14 @@ public interface ReplicatedLog extends MendableLog, ReplicatedArchive {
     /** Durably drops everything, damage included, and begins an empty log at the position. */
     void reset(long start);
 
+    /** The time by which this replica's messages fall due, or 0. Replication only passes it on, and never goes by it. */
+    default long clockMillis() {
+        return 0;
+    }
+
+    /** Another replica has told its {@link #clockMillis}. */
+    default void onClock(String replica, long millis) {}
+
     /** Tells a slave's log where the master's begins. */
     void retainFrom(long masterStart);
 

@@ -243,6 +243,7 @@ final class Slave {
     private void learn(Append append) {
         masterEnd = append.getMasterEnd();
         masterDurable = append.getDurable();
+        log.onClock(shard.getMaster().getName(), append.getClockMillis());
         long commit = Math.min(append.getCommit(), log.endPosition());
         if (commit > log.commitPosition()) {
             log.commit(commit);
@@ -271,6 +272,7 @@ final class Slave {
                 .setHasRoom(!log.isDiskFull())
                 .setHeldAdoption(log.heldAdoption())
                 .setHeldProposal(proposalReported)
+                .setClockMillis(log.clockMillis())
                 .setStuck(stuck);
         if (link != null) {
             link.send(ReplicationMessage.newBuilder().setAck(ack).build());

@@ -8,6 +8,7 @@ import io.keelmq.broker.core.archive.BucketPolicy;
 import io.keelmq.broker.core.group.LagMonitor;
 import io.keelmq.broker.core.log.LogThread;
 import io.keelmq.broker.core.retention.ShardLimits;
+import io.keelmq.broker.core.schedule.Scheduler;
 import io.keelmq.broker.kafka.KafkaProtocol;
 import io.keelmq.broker.kafka.KafkaSettings;
 import io.keelmq.broker.kafka.call.Cluster;
@@ -51,7 +52,7 @@ public final class Broker implements AutoCloseable {
     public static final List<Setting<?>> SETTINGS = Stream.of(
                     MemberSettings.ALL,
                     KafkaSettings.ALL,
-                    List.<Setting<?>>of(StatusServer.LISTEN, BrokerCore.MAX_MESSAGE_SIZE),
+                    List.<Setting<?>>of(StatusServer.LISTEN, BrokerCore.MAX_MESSAGE_SIZE, Scheduler.MAX_RATE),
                     AuthSettings.ALL,
                     TlsSettings.ALL,
                     StoreSettings.ALL,
@@ -121,11 +122,13 @@ public final class Broker implements AutoCloseable {
         started.push(() -> await(joining.leave()));
         started.push(core.retention);
         started.push(core.archiver);
+        started.push(core.scheduler);
         LagMonitor lags = keep(new LagMonitor(logThread, core.groups, joining::listGroups));
         BrokerMetrics meters = new BrokerMetrics(status, store, core, joining, lags);
         core.retention.start(joining::listGroups);
         core.archiver.start();
         core.keys.start();
+        core.scheduler.start();
         RequestDispatcher requests = new RequestDispatcher(
                 registration.name(),
                 core,

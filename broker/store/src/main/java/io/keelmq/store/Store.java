@@ -14,6 +14,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -135,6 +136,11 @@ public final class Store implements Closeable {
 
     public @Nullable String clusterId() {
         return log.directory().clusterId();
+    }
+
+    /** The directory of all that can be rebuilt from the log. */
+    public Path derivedDirectory() {
+        return files.directory;
     }
 
     /** Where the broker keeps what it last heard of its shard. */

@@ -17,6 +17,7 @@ import io.keelmq.cli.dev.DevCommand;
 import io.keelmq.cli.messages.ConsumeCommand;
 import io.keelmq.cli.messages.MessageCommand;
 import io.keelmq.cli.messages.ProduceCommand;
+import io.keelmq.cli.messages.ScheduleCommand;
 import io.keelmq.cli.offline.StoreCommand;
 import io.keelmq.cli.server.BrokerCommand;
 import io.keelmq.cli.server.NameserverCommand;
@@ -61,6 +62,7 @@ public final class Keelmq {
         COMMANDS.put("produce", ProduceCommand::new);
         COMMANDS.put("consume", ConsumeCommand::new);
         COMMANDS.put("message", MessageCommand::new);
+        COMMANDS.put("schedule", ScheduleCommand::new);
         COMMANDS.put("group", GroupCommand::new);
         COMMANDS.put("dlq", DeadLetterCommand::new);
         COMMANDS.put("transaction", TransactionCommand::new);

@@ -3,6 +3,7 @@ package io.keelmq.it.cluster;
 import io.keelmq.cli.dev.LocalCluster;
 import io.keelmq.client.KeelClient;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
@@ -24,6 +25,10 @@ public final class SharedCluster implements BeforeAllCallback, AfterAllCallback 
 
     public LocalCluster servers() {
         return cluster;
+    }
+
+    public Path directory() {
+        return scratch.directory();
     }
 
     public KeelClient client() {

@@ -4,9 +4,13 @@ import static io.keelmq.it.replication.Traffic.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.keelmq.client.KeelClient;
+import io.keelmq.client.Message;
+import io.keelmq.client.Producer;
 import io.keelmq.client.Reader;
 import io.keelmq.client.Start;
 import io.keelmq.it.cluster.Jvm;
+import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,6 +75,31 @@ class WallClockTest {
                 cluster.awaitInSync();
             }
             assertThat(traffic.readAll()).isEqualTo(words);
+        }
+    }
+
+    @Test
+    void aClockThatJumpsAheadDeliversNothingEarlyEvenOnABrokerThatStartsByIt() throws IOException {
+        try (ProcessCluster cluster = steppable().start();
+                Producer producer = cluster.client().producer().build()) {
+            KeelClient keel = cluster.client();
+            keel.admin().createTopic("timers", 1);
+            producer.send(Message.to("timers")
+                            .deliverAfter(Duration.ofMinutes(30))
+                            .build())
+                    .join();
+            stepClock("+1h");
+            Node restarted = cluster.slave("s1").restart();
+            cluster.awaitInSync();
+            keel.admin().handOver("s1", restarted.name());
+
+            patiently()
+                    .until(() -> cluster.brokers().stream()
+                            .allMatch(broker -> broker.metrics().sum("keelmq_schedule_clock_skew_seconds") > 3_000));
+            patiently()
+                    .during(Duration.ofSeconds(1))
+                    .until(() -> keel.schedules().count("timers") == 1);
+            assertThat(cluster.master("s1")).isEqualTo(restarted);
         }
     }
 

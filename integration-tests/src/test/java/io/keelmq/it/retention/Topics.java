@@ -31,7 +31,7 @@ import org.assertj.core.api.Assertions;
 import org.awaitility.core.ConditionFactory;
 
 /** Sends numbered messages whose text can be found on a disk, and reads topics back. */
-final class Topics implements AutoCloseable {
+public final class Topics implements AutoCloseable {
     static final int BODY_BYTES = 4_000;
 
     /** What the readers were told they had skipped. */
@@ -70,7 +70,7 @@ final class Topics implements AutoCloseable {
     }
 
     /** The files of a broker that hold this text. */
-    static List<Path> filesWith(Path directory, String text) throws IOException {
+    public static List<Path> filesWith(Path directory, String text) throws IOException {
         List<Path> found = new ArrayList<>();
         for (Path file : filesIn(directory)) {
             if (Files.readString(file, StandardCharsets.ISO_8859_1).contains(text)) {

@@ -48,6 +48,7 @@ import io.keelmq.proto.data.Subscribe;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -102,6 +103,15 @@ class PermissionMatrixTest {
         cluster = new SecuredCluster(directory);
         cluster.admin.createTopic("shop.orders", 1);
         send(cluster.servers.client().producer().build(), "shop.orders");
+        cluster.servers
+                .client()
+                .producer()
+                .build()
+                .send(Message.to("shop.orders")
+                        .body("later")
+                        .deliverAfter(Duration.ofDays(1))
+                        .build())
+                .join();
         join(cluster.servers.client(), "billing");
     }
 
@@ -151,6 +161,22 @@ class PermissionMatrixTest {
                 },
                 Role.PRODUCER,
                 Role.GROUP_ADMIN);
+        check("list scheduled messages", () -> keel.schedules().list("shop.orders", 1), SEE_TOPIC);
+        check(
+                "cancel",
+                () -> keel.schedules().cancel("shop.orders", "none"),
+                Role.PRODUCER,
+                Role.GROUP_ADMIN,
+                Role.TOPIC_ADMIN);
+        check(
+                "see a scheduled message's body",
+                () -> {
+                    if (keel.schedules().list("shop.orders", 1).getFirst().bodyStart().length == 0) {
+                        throw new PermissionDeniedException("the body is left out");
+                    }
+                },
+                Role.READER,
+                Role.CONSUMER);
         check("join", () -> join(keel, "billing"), Role.CONSUMER);
         check(
                 "join by a wider prefix",

@@ -27,6 +27,7 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
     private final boolean startedClean;
     private final Applications.Replica state;
 
+    private final ScheduledMessages.Replica timers;
     private Member self;
     private @Nullable Replication replication;
     private Network.@Nullable Socket nameserver;
@@ -42,6 +43,7 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
         this.log = new SimulatedLog(world, run, disk, machine.supportedLevel, this::onFlushed);
         this.self = Member.newBuilder().setName(machine.name).setDiskId(disk.id).build();
         this.state = world.applications.new Replica();
+        this.timers = world.scheduled.new Replica();
         this.startedClean = disk.cleanStopMarker;
         disk.cleanStopMarker = false;
         world.network.listen(run, this);
@@ -161,6 +163,7 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
         epoch = newEpoch;
         log.actIn(newEpoch);
         state.onRoleChange();
+        timers.onRoleChange();
         if (role == Role.MASTER) {
             require(
                     Math.min(disk.flushed, log.commitPosition()) == disk.end(),
@@ -186,6 +189,7 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
         }
         log.append(kind, length);
         state.fill(disk.entries.getLast());
+        timers.fill(disk.entries.getLast(), log.commitPosition());
         replication.appended(toDisk);
         if (kind == Entry.Kind.CHECKPOINT) {
             log.dropAllItCan();

@@ -63,6 +63,8 @@ class ReplicationSimulationTest {
                             "copied files",
                             "repeated sends",
                             "fenced commits",
+                            "timers ended",
+                            "overtaken decisions",
                             "states restored from a checkpoint");
         }
     }

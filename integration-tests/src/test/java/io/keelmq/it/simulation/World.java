@@ -21,6 +21,7 @@ final class World {
     final Invariants invariants;
     final Faults faults;
     final Applications applications;
+    final ScheduledMessages scheduled;
     final SimulatedNameserver nameserver;
     final List<Machine> machines = new ArrayList<>();
     /** Every entry ever written, by id. */
@@ -50,6 +51,7 @@ final class World {
         invariants = new Invariants(this);
         faults = new Faults(this);
         applications = new Applications(this, seed);
+        scheduled = new ScheduledMessages(this, seed);
         nameserver = new SimulatedNameserver(this);
         int replicas = timeline.oneOf(List.of(1, 2, 2, 2, 3, 3));
         minInSync =

@@ -22,6 +22,7 @@ import io.keelmq.broker.core.lookup.KeyLookup;
 import io.keelmq.broker.core.lookup.OffsetLookup;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.names.LoggedNames;
+import io.keelmq.broker.core.produce.DeferredSends;
 import io.keelmq.broker.core.produce.ExpansionFences;
 import io.keelmq.broker.core.produce.FenceService;
 import io.keelmq.broker.core.produce.NewerCodecs;
@@ -35,6 +36,9 @@ import io.keelmq.broker.core.retention.RecordDeletion;
 import io.keelmq.broker.core.retention.RetentionClock;
 import io.keelmq.broker.core.retention.RetentionService;
 import io.keelmq.broker.core.retention.ShardLimits;
+import io.keelmq.broker.core.schedule.Scheduler;
+import io.keelmq.broker.core.timer.ShardClock;
+import io.keelmq.broker.core.timer.Timers;
 import io.keelmq.broker.core.transaction.TransactionalIds;
 import io.keelmq.proto.config.Setting;
 import io.keelmq.proto.config.Settings;
@@ -101,7 +105,9 @@ public final class BrokerCore implements AutoCloseable {
         public final ClassicGroups classicGroups = new ClassicGroups();
         public final OpenTransactions transactions = new OpenTransactions();
         public final TransactionalIds transactionalIds = new TransactionalIds();
+        public final Timers timers = new Timers();
         public final StateMachines all = new StateMachines(
+                timers,
                 producers,
                 groups,
                 fences,
@@ -134,6 +140,8 @@ public final class BrokerCore implements AutoCloseable {
     public final RetentionService retention;
     public final RecordDeletion deletion;
     public final Archiver archiver;
+    public final ShardClock clock = new ShardClock(System::currentTimeMillis, System::nanoTime);
+    public final Scheduler scheduler;
     private final ColdPool pool;
     private final ColdPool bucketPool = new ColdPool("keelmq-bucket", BUCKET_THREADS);
 
@@ -171,8 +179,9 @@ public final class BrokerCore implements AutoCloseable {
         reader = new LogReader(store, pool, settings.get(REFILL_RATE), encrypted, metrics);
         maintenance = new Maintenance(logThread, opened, machines.all, catalog, replica);
         fences = new FenceService(opened, writer, machines.fences, machines.plainHeaders, catalog, lookup);
+        DeferredSends deferred = new DeferredSends(opened, writer, machines.timers, clock);
         produce = new ProduceService(
-                opened, writer, reader, machines.producers, fences, catalog, maxMessageBytes, metrics);
+                opened, writer, reader, machines.producers, fences, catalog, deferred, maxMessageBytes, metrics);
         queueSends = new QueueSendService(
                 opened, writer, replica, machines.sequences, machines.transactions, fences, catalog, produce);
         deletion = new RecordDeletion(opened, writer);
@@ -191,11 +200,18 @@ public final class BrokerCore implements AutoCloseable {
         ArchiveCopier copier = new ArchiveCopier(opened, logThread, replica, settings.get(SCRUB_RATE));
         archiver = new Archiver(
                 opened, catalog, writer, replica, retention, machines.transactions, copier, BucketPolicy.of(settings));
+        scheduler = new Scheduler(
+                new Scheduler.Parts(opened, logThread, writer, replica, catalog, pool, retention, archiver),
+                machines.timers,
+                clock,
+                settings.get(Scheduler.MAX_RATE),
+                metrics);
     }
 
     /** After the connections have closed, and before the store does. */
     @Override
     public void close() {
+        scheduler.close();
         archiver.close();
         retention.close();
         keys.close();

@@ -62,6 +62,18 @@ record ReplicatedStore(Store store, BrokerCore core, StoredMemory memory) implem
     }
 
     @Override
+    public long clockMillis() {
+        return core.clock.nowMillis();
+    }
+
+    @Override
+    public void onClock(String replica, long millis) {
+        if (millis > 0) {
+            core.clock.hear(replica, millis);
+        }
+    }
+
+    @Override
     public boolean isDiskFull() {
         return store.isDiskFull();
     }

@@ -13,6 +13,7 @@ import io.keelmq.client.PurgeOption;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Retention;
+import io.keelmq.client.Schedules;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
 import io.keelmq.client.TopicQueue;
@@ -39,7 +40,10 @@ public final class ClusterAdmin implements Admin {
     private final Users users;
     private final Transactions transactions;
 
-    public ClusterAdmin(Cluster cluster) {
+    private final Schedules schedules;
+
+    public ClusterAdmin(Cluster cluster, Schedules schedules) {
+        this.schedules = schedules;
         topics = new Topics(cluster);
         shards = new Shards(cluster);
         brokers = new Brokers(cluster);
@@ -106,6 +110,11 @@ public final class ClusterAdmin implements Admin {
     @Override
     public List<QueueOffsets> offsets(String topic) {
         return topics.offsets(topic);
+    }
+
+    @Override
+    public Schedules schedules() {
+        return schedules;
     }
 
     @Override

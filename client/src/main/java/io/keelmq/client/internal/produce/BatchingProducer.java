@@ -76,7 +76,9 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
     public CompletableFuture<Receipt> send(Message message) {
         PendingSend send = new PendingSend();
         try {
-            Message sent = config.writesMarkers() ? message : MessageCopy.withoutMarkers(message);
+            Message sent =
+                    config.writesMarkers() ? ScheduleHeaders.without(message) : MessageCopy.withoutMarkers(message);
+            ScheduleHeaders.check(sent);
             ShardSender toWake = accept(sent, MessageSize.check(sent), send);
             if (toWake != null) {
                 toWake.wake();
@@ -131,7 +133,7 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
         if (topic.queues() == 1) {
             return 0;
         }
-        byte[] key = message.key();
+        byte[] key = ScheduleHeaders.routingKey(message);
         if (key != null) {
             return Partitioner.queueFor(key, topic.queues());
         }

@@ -61,6 +61,10 @@ final class BufferedTransaction implements Transaction {
     @Override
     public synchronized void send(Message given) {
         endOnFailure(() -> {
+            if (given.isDeferred()) {
+                throw new InvalidRequestException(
+                        "a transaction may not schedule or prepare a message; send it outside");
+            }
             Message message = MessageCopy.withoutMarkers(given);
             TopicRoute topic = routes.computeIfAbsent(message.topic(), name -> {
                 try {

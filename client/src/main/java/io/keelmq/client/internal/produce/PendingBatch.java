@@ -8,7 +8,9 @@ import io.keelmq.proto.batch.BatchReader;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.BatchWriter;
 import io.keelmq.proto.batch.Codec;
+import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.batch.Schedule;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,13 +22,18 @@ final class PendingBatch {
     final long queueId;
 
     final TopicRoute topic;
+
+    /** It holds one scheduled or prepared message, uncompressed, so that the broker can judge that alone. */
+    final boolean deferred;
+
     private final BatchWriter writer = new BatchWriter();
     private final int headerAt;
     private int sizeBytes = BatchRecord.HEADER_BYTES;
     private @Nullable PendingSend first;
     private @Nullable PendingSend last;
 
-    PendingBatch(TopicRoute topic, long queueId, int headerAt) {
+    PendingBatch(TopicRoute topic, long queueId, int headerAt, boolean deferred) {
+        this.deferred = deferred;
         this.topic = topic;
         this.queueId = queueId;
         this.headerAt = headerAt;
@@ -65,7 +72,7 @@ final class PendingBatch {
 
     /** For a batch with no other's messages between its own. */
     void finishInPlace(ByteBuffer buffer) {
-        writer.finishAt(buffer, headerAt, headerAt + sizeBytes, Codec.NONE);
+        finish(buffer, headerAt, headerAt + sizeBytes, Codec.NONE);
     }
 
     /** Gathers the messages into a finished record in another buffer, and returns where that ends. */
@@ -75,7 +82,15 @@ final class PendingBatch {
             target.put(end, source, send.from, send.to - send.from);
             end += send.to - send.from;
         }
-        return writer.finishAt(target, at, end, codec);
+        return finish(target, at, end, codec);
+    }
+
+    private int finish(ByteBuffer buffer, int from, int to, Codec codec) {
+        int end = writer.finishAt(buffer, from, to, deferred ? Codec.NONE : codec);
+        if (deferred) {
+            LogRecord.writeHeader(buffer, from, end - from, Schedule.REQUEST_TYPE, true);
+        }
+        return end;
     }
 
     /** Decodes the messages from the batch's finished record, and gives up their futures with them. */

@@ -95,7 +95,7 @@ final class PendingRequest {
     void add(
             TopicRoute topic, long queueId, Message message, int messageBytes, long timestampMillis, PendingSend send) {
         reserve(BatchRecord.HEADER_BYTES + messageBytes);
-        current = batchFor(topic, queueId, messageBytes);
+        current = message.isDeferred() ? newBatch(topic, queueId, true) : batchFor(topic, queueId, messageBytes);
         end = current.append(view, end, message, timestampMillis, send);
         chargedBytes += SendBuffer.charge(messageBytes);
         if (messageBytes > Limits.SMALL_MESSAGE_BYTES) {
@@ -127,7 +127,7 @@ final class PendingRequest {
     }
 
     private PendingBatch batchFor(TopicRoute topic, long queueId, int messageBytes) {
-        if (current != null && current.queueId == queueId) {
+        if (current != null && current.queueId == queueId && !current.deferred) {
             if (current.sizeBytes() + messageBytes <= FULL_BATCH_BYTES) {
                 return current;
             }
@@ -140,11 +140,16 @@ final class PendingRequest {
                 return earlier;
             }
         }
+        PendingBatch batch = newBatch(topic, queueId, false);
+        newestByQueue.put(queueId * SCATTER, batch);
+        return batch;
+    }
+
+    private PendingBatch newBatch(TopicRoute topic, long queueId, boolean deferred) {
         routedBy(topic);
-        PendingBatch batch = new PendingBatch(topic, queueId, end);
+        PendingBatch batch = new PendingBatch(topic, queueId, end, deferred);
         end += BatchRecord.HEADER_BYTES;
         batches.add(batch);
-        newestByQueue.put(queueId * SCATTER, batch);
         return batch;
     }
 

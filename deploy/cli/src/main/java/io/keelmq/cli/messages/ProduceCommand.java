@@ -72,6 +72,15 @@ public final class ProduceCommand implements Callable<Integer> {
     private boolean skipBlank;
 
     @Mixin
+    private final ScheduleOptions schedule = new ScheduleOptions();
+
+    @Option(
+            names = "--schedule-id",
+            paramLabel = "ID",
+            description = "Name a single scheduled message, to cancel or move it by.")
+    private @Nullable String scheduleId;
+
+    @Mixin
     private final ClientOptions client = new ClientOptions();
 
     /** Held for each send, so that none begins or goes uncounted once the command has stopped. */
@@ -86,6 +95,9 @@ public final class ProduceCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        if (!schedule.isGiven() && scheduleId != null) {
+            throw new CommandException("--schedule-id needs --delay or --deliver-at");
+        }
         Acknowledgements sends = new Acknowledgements();
         try (InputStream input = open();
                 KeelClient keel = client.connect()) {
@@ -101,7 +113,8 @@ public final class ProduceCommand implements Callable<Integer> {
             }
         }
         sends.requireAll();
-        terminal.say("Sent " + Words.count(sends.acknowledged(), "message") + " to " + topic + ".");
+        terminal.say((schedule.isGiven() ? "Scheduled " : "Sent ") + Words.count(sends.acknowledged(), "message")
+                + " to " + topic + ".");
         return 0;
     }
 
@@ -150,6 +163,7 @@ public final class ProduceCommand implements Callable<Integer> {
             throws IOException {
         boolean json = format == Format.JSONL;
         LineReader lines = new LineReader(input, json ? MAX_JSON_LINE_BYTES : Limits.MAX_MESSAGE_BYTES, exact);
+        boolean sentOne = false;
         for (byte[] line; !sends.anyFailed() && (line = lines.next()) != null; ) {
             if (isBlank(line)) {
                 if (json || skipBlank) {
@@ -157,6 +171,11 @@ public final class ProduceCommand implements Callable<Integer> {
                 }
                 noteBlank(lines.lineNumber());
             }
+            if (sentOne && scheduleId != null) {
+                throw new CommandException("line " + lines.lineNumber()
+                        + " would replace the message before it, since --schedule-id names one; give each its own id");
+            }
+            sentOne = true;
             Message.Builder defaults = defaults();
             try {
                 Message message = json
@@ -195,6 +214,10 @@ public final class ProduceCommand implements Callable<Integer> {
             message.tag(tag);
         }
         headers.forEach(message::header);
+        schedule.applyTo(message);
+        if (scheduleId != null) {
+            message.scheduleId(scheduleId);
+        }
         return message;
     }
 

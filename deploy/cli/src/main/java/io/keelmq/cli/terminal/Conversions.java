@@ -23,6 +23,14 @@ public final class Conversions {
         }
     }
 
+    /** For an option whose time is still to come. */
+    public static final class ComingTime implements ITypeConverter<Instant> {
+        @Override
+        public Instant convert(String text) {
+            return parse(typed -> Times.parseComing(typed, ZonedDateTime.now(ZoneId.systemDefault())), text);
+        }
+    }
+
     private Conversions() {}
 
     public static CommandLine register(CommandLine commandLine) {

@@ -35,6 +35,15 @@ final class Times {
 
     /** A time with no zone is in that of {@code now}, and one with no date is today's. */
     static Instant parse(String typed, ZonedDateTime now) {
+        return parse(typed, now, false);
+    }
+
+    /** As {@link #parse}, for a time that is meant to lie ahead, and so cannot be an age. */
+    static Instant parseComing(String typed, ZonedDateTime now) {
+        return parse(typed, now, true);
+    }
+
+    private static Instant parse(String typed, ZonedDateTime now, boolean coming) {
         String text = COMPACT.matcher(typed.strip()).replaceFirst("$1-$2-$3T$4:$5:$6");
         if (text.matches("\\d{13}")) {
             return Instant.ofEpochMilli(Long.parseLong(text));
@@ -45,6 +54,9 @@ final class Times {
                     "it could be a date or a count; write one such as 2026-12-30 09:30, or 13 digits of milliseconds since 1970");
         }
         if (text.matches("-?\\d[\\d.]*\\h*[a-zA-Z][\\w.\\h]*")) {
+            if (coming) {
+                throw refusal(typed, "write one such as 2030-01-31T09:30:00Z, or give a duration to --delay");
+            }
             return now.toInstant().minus(Durations.parse(text.replaceAll("^-| *ago$", "")));
         }
         Matcher parts = FORM.matcher(text);
@@ -52,7 +64,7 @@ final class Times {
             throw refusal(typed, "write one such as 2026-03-01T09:30:00Z, 2026/03/01 or 9:30, or an age such as 15m");
         }
         try {
-            return resolve(parts, typed, now);
+            return resolve(parts, typed, now, coming);
         } catch (DateTimeException e) {
             throw refusal(typed, String.valueOf(e.getMessage()));
         }
@@ -72,7 +84,7 @@ final class Times {
                 + (age.isNegative() ? " in the future" : " ago");
     }
 
-    private static Instant resolve(Matcher parts, String typed, ZonedDateTime now) {
+    private static Instant resolve(Matcher parts, String typed, ZonedDateTime now, boolean coming) {
         ZoneId zone = parts.group("zone") == null ? now.getZone() : zone(parts.group("zone"), typed);
         boolean dated = parts.group("year") != null;
         LocalDate date = dated
@@ -90,7 +102,10 @@ final class Times {
                             + zone.getRules().getOffset(local));
         }
         Instant time = local.toInstant(offsets.getFirst());
-        if (!dated && time.isAfter(now.toInstant())) {
+        if (!dated && coming && time.isBefore(now.toInstant())) {
+            throw refusal(typed, "it has passed today, so it could be tomorrow's; add the date");
+        }
+        if (!dated && !coming && time.isAfter(now.toInstant())) {
             throw refusal(typed, "it is still to come today, so it could be yesterday's; add the date");
         }
         return time;

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +48,7 @@ public final class BatchReader {
     private int tagLength;
     private int headersAt;
     private int headerCount;
+    private boolean deferred;
     private @Nullable String lastTag;
 
     /** What the header of a record that {@link BatchRecord#isFramed} gives as its messages' greatest timestamp. */
@@ -162,6 +164,36 @@ public final class BatchReader {
         return buffer.slice(contentAt, limit - contentAt);
     }
 
+    /** Whether the message has a header of a {@link Schedule}. */
+    boolean isDeferred() {
+        return deferred;
+    }
+
+    /** As {@link #content}, with the headers of these names moved to a map. The others keep their bytes. */
+    ByteBuffer contentWithout(List<String> names, Map<String, byte[]> taken) {
+        ByteBuffer kept = ByteBuffer.allocate(limit - headersAt);
+        int keptCount = 0;
+        at = headersAt;
+        for (int i = 0; i < headerCount; i++) {
+            int from = at;
+            int nameLength = readLength(0);
+            String name = text(skip(nameLength), nameLength);
+            int valueLength = readLength(-1);
+            int valueAt = skip(valueLength);
+            if (names.contains(name)) {
+                taken.put(name, copy(valueAt, valueLength));
+            } else {
+                kept.put(buffer.slice(from, at - from));
+                keptCount++;
+            }
+        }
+        int keyAndBody = bodyAt + Math.max(0, bodyLength) - contentAt;
+        ByteBuffer content = ByteBuffer.allocate(limit - contentAt).put(0, buffer, contentAt, keyAndBody);
+        return content.position(Varints.put(content, keyAndBody, keptCount))
+                .put(kept.flip())
+                .flip();
+    }
+
     public @Nullable String tag() {
         if (tagLength < 0) {
             return null;
@@ -197,6 +229,7 @@ public final class BatchReader {
         }
         headersAt = at;
         tagLength = -1;
+        deferred = false;
         for (int i = 0; i < headerCount; i++) {
             int nameLength = readLength(0);
             int nameAt = skip(nameLength);
@@ -205,6 +238,8 @@ public final class BatchReader {
             if (isAscii(Tags.HEADER, nameAt, nameLength)) {
                 tagAt = valueAt;
                 tagLength = valueLength;
+            } else if (nameLength > Tags.HEADER.length() && buffer.get(nameAt) == 'k') {
+                deferred |= Schedule.HEADERS.stream().anyMatch(name -> isAscii(name, nameAt, nameLength));
             }
         }
     }

@@ -56,27 +56,34 @@ public final class BatchWriter {
             @Nullable String tag,
             Map<String, byte[]> headers,
             byte @Nullable [] body) {
+        int headerCount = headers.size() + (tag == null ? 0 : 1);
+        beginMessage(timestampMillis, tag, contentBytes(key, tag, headers, body) + Varints.size(headerCount));
+        putBytes(key);
+        putBytes(body);
+        putNumber(headerCount);
+        putHeaders(tag, headers);
+    }
+
+    /** Appends a message whose key, body and headers are encoded already. */
+    void appendEncoded(long timestampMillis, @Nullable String tag, ByteBuffer content) {
+        beginMessage(timestampMillis, tag, content.limit());
+        buffer.put(end, content, 0, content.limit());
+        end += content.limit();
+    }
+
+    private void beginMessage(long timestampMillis, @Nullable String tag, long contentBytes) {
         if (count == 0) {
             firstTimestamp = timestampMillis;
             maxTimestamp = timestampMillis;
         }
         long timestampDelta = timestampMillis - firstTimestamp;
-        int headerCount = headers.size() + (tag == null ? 0 : 1);
-        int length = Math.toIntExact(contentBytes(key, tag, headers, body)
-                + 1
-                + Varints.size(timestampDelta)
-                + Varints.size(count)
-                + Varints.size(headerCount));
+        int length = Math.toIntExact(contentBytes + 1 + Varints.size(timestampDelta) + Varints.size(count));
         makeRoom(Varints.size(length) + length);
 
         putNumber(length);
         buffer.put(end++, (byte) 0);
         putNumber(timestampDelta);
         putNumber(count);
-        putBytes(key);
-        putBytes(body);
-        putNumber(headerCount);
-        putHeaders(tag, headers);
 
         count++;
         tagBits |= Tags.bit(tag);

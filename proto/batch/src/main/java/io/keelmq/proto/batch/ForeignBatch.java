@@ -29,6 +29,12 @@ public final class ForeignBatch {
 
     private final BatchReader message = new BatchReader();
     private long decodedBytes;
+    private boolean deferred;
+
+    /** Whether the batch that last passed the check has a scheduled or prepared message. */
+    public boolean hasDeferred() {
+        return deferred;
+    }
 
     /** About how much the checks so far have had to read. */
     public long decodedBytes() {
@@ -54,6 +60,7 @@ public final class ForeignBatch {
         // It counts as having expanded to the limit, unless it turns out sound.
         long before = decodedBytes;
         decodedBytes += isCompressed(record) ? BatchReader.MAX_DECODED_BYTES : 0;
+        deferred = false;
         long messageBytes = 0;
         long tagBits = 0;
         long maxTimestamp = Long.MIN_VALUE;
@@ -69,6 +76,7 @@ public final class ForeignBatch {
                 if (rules.needsKeys() && message.key() == null) {
                     return invalid("a compacted topic takes no message without a key");
                 }
+                deferred |= message.isDeferred();
                 messageBytes += message.messageBytes();
                 tagBits |= Tags.bit(message.tag());
                 maxTimestamp = Math.max(maxTimestamp, message.timestampMillis());

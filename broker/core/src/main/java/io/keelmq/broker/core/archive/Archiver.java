@@ -123,6 +123,11 @@ public final class Archiver implements AutoCloseable {
         });
     }
 
+    /** The position before which a purge is waiting for the log to go, or 0. */
+    public long purgedBefore() {
+        return purge instanceof Purge running && running.isWanted() ? running.position : 0;
+    }
+
     /** The bytes of all files that this broker has made. */
     public long writtenBytes() {
         return writtenBytes.get();

@@ -29,11 +29,16 @@ public record Leadership(int epoch, LogWriter writer, ReplicaState replica) {
         return Routine.await(writer.writeToDisk(bytes, () -> inEpoch(change)));
     }
 
-    private <T> T inEpoch(Supplier<T> step) {
+    /** Within a write: throws unless the epoch lasts. */
+    public void requireLasting() {
         if (!lasts()) {
             throw ProblemException.retriable(
                     ProblemCode.NOT_MASTER, "this broker is no longer the master of epoch " + epoch);
         }
+    }
+
+    private <T> T inEpoch(Supplier<T> step) {
+        requireLasting();
         return step.get();
     }
 }

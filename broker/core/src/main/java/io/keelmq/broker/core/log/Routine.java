@@ -41,6 +41,7 @@ public final class Routine implements AutoCloseable {
     private final Semaphore wakeUps = new Semaphore(0);
     private volatile String trouble = "";
     private volatile boolean closed;
+    private boolean yields = true;
 
     /** {@code job} completes "Cannot ...". */
     public Routine(String name, String job, Round round) {
@@ -61,6 +62,12 @@ public final class Routine implements AutoCloseable {
 
     public void start() {
         thread.start();
+    }
+
+    /** As {@link #start}, for work that must be on time, and so does not give way to live traffic. */
+    public void startInForeground() {
+        yields = false;
+        start();
     }
 
     /** Ends the present pause, or the next. */
@@ -87,7 +94,9 @@ public final class Routine implements AutoCloseable {
     }
 
     private void run(Round round) {
-        ColdPool.yieldToLiveTraffic();
+        if (yields) {
+            ColdPool.yieldToLiveTraffic();
+        }
         try {
             while (!closed) {
                 if (wakeUps.tryAcquire(attempt(round).toNanos(), TimeUnit.NANOSECONDS)) {

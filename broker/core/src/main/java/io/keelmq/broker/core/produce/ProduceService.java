@@ -49,6 +49,7 @@ public final class ProduceService {
     public record SizeLimits(int messageBytes, int batchBytes, int sendBytes) {}
 
     public final SpaceLimits space = new SpaceLimits();
+    public final DeferredSends deferred;
     private final Store store;
     private final LogWriter writer;
     private final LogReader reader;
@@ -68,6 +69,7 @@ public final class ProduceService {
             ProducerSequences producers,
             FenceService fences,
             Catalog catalog,
+            DeferredSends deferred,
             int maxMessageBytes,
             MeterRegistry registry) {
         this.store = store;
@@ -77,6 +79,7 @@ public final class ProduceService {
         this.fences = fences;
 
         this.catalog = catalog;
+        this.deferred = deferred;
         int batchBytes = maxMessageBytes + Limits.BATCH_EXTRA_BYTES;
         int sendBytes = Math.min(
                 Math.max(Limits.MAX_SEND_BYTES, batchBytes),
@@ -111,7 +114,7 @@ public final class ProduceService {
                     "a send of " + body.readableBytes() + " bytes is above this broker's limit of "
                             + limits.sendBytes());
         }
-        SendBatches batches = new SendBatches(body.nioBuffer().slice(), limits.batchBytes());
+        SendBatches batches = new SendBatches(body.nioBuffer().slice(), limits.batchBytes(), deferred);
         return writer.submit(new PendingSend(header, body.retain(), batches, authorizer));
     }
 
@@ -121,7 +124,11 @@ public final class ProduceService {
      * @throws ProblemException if any is refused at once
      */
     public WholeSend whole(SendHeader header, ByteBuffer body, Authorizer authorizer) {
-        SendBatches batches = new SendBatches(body, limits.batchBytes());
+        SendBatches batches = new SendBatches(body, limits.batchBytes(), deferred);
+        if (!batches.timers.isEmpty()) {
+            throw ProblemException.permanent(
+                    ProblemCode.BAD_REQUEST, "a transaction may not schedule or prepare a message");
+        }
         return new WholeSend(body, batches, () -> checkQueues(header, batches, authorizer), (stored, arrivalNanos) -> {
             stored.result();
             count(Durability.DISK, arrivalNanos, stored.storedMessages, stored.bytes());
@@ -193,6 +200,9 @@ public final class ProduceService {
         protected void append() {
             if (header.sequence() == producers.nextSequence(header.producerId())) {
 
+                if (!batches.timers.isEmpty()) {
+                    deferred.admit();
+                }
                 checkQueues(header, batches, authorizer);
                 ByteBuffer owner = producers.ownerRecord(header.producerId(), authorizer.user(), store.formatLevel());
                 store.append(batches.entry(header.producerId(), header.sequence(), owner));

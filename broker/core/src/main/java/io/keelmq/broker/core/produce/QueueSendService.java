@@ -95,7 +95,7 @@ public final class QueueSendService {
         PendingSend(ByteBuf records, List<QueueSend> batches, Durability durability, Authorizer authorizer) {
             super(
                     batches.stream()
-                            .mapToInt(batch -> batch.length + Entry.MAX_OVERHEAD_BYTES)
+                            .mapToInt(batch -> batch.storedBytes() + Entry.MAX_OVERHEAD_BYTES)
                             .sum(),
                     true,
                     durability);
@@ -113,6 +113,9 @@ public final class QueueSendService {
             }
             ByteBuffer bytes =
                     requireNonNull(records).nioBuffer(0, records.capacity()).slice();
+            if (batches.stream().anyMatch(batch -> batch.parts != null)) {
+                produce.deferred.admit();
+            }
             fences.beginPlainHeaders();
             batches.forEach(batch -> fences.fence(QueueId.topicId(BatchRecord.queueId(bytes, batch.at))));
             for (QueueSend batch : batches) {
@@ -130,7 +133,12 @@ public final class QueueSendService {
                     batch.refusal = transactionRefusal(record);
                 }
                 if (BatchRecord.producerId(record, 0) < 0 ? batch.refusal == null : isNext(batch, record)) {
-                    entry.add(batch);
+                    if (batch.parts == null) {
+                        entry.add(batch);
+                    } else {
+                        appendEntry(bytes);
+                        produce.deferred.append(batch, record, batch.parts);
+                    }
                 }
             }
             appendEntry(bytes);

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * 138  sequences  int64 producer id, int64 time of its last batch, then for each queue: int64 queue id, int16 producer's
  *                 epoch, int32 last sequence, int32 how many up to it are stored, int32 shard's epoch; in snapshots only
+ * 193  range      the header of a batch that was split, since it had scheduled messages
  * </pre>
  */
 public final class QueueSequences implements StateMachine {
@@ -35,6 +36,7 @@ public final class QueueSequences implements StateMachine {
     static final Duration MAX_IDLE = Duration.ofDays(1);
 
     private static final int SEQUENCES = 138;
+    private static final int RANGE = 193;
     private static final int ROW_BYTES = 22;
     private static final int ROWS_PER_PRODUCER = 4;
     private static final int ROWS_PER_RECORD = 10_000;
@@ -144,7 +146,16 @@ public final class QueueSequences implements StateMachine {
 
     @Override
     public List<RecordType> recordTypes() {
-        return List.of(new RecordType(SEQUENCES, FORMAT_LEVEL));
+        return List.of(new RecordType(SEQUENCES, FORMAT_LEVEL), new RecordType(RANGE, FORMAT_LEVEL));
+    }
+
+    /** The record that counts a batch's sequences as stored, though with no offset. */
+    static ByteBuffer rangeOf(ByteBuffer batch, int epoch) {
+        ByteBuffer range = LogRecord.allocate(RANGE, true, BatchRecord.HEADER_BYTES)
+                .put(batch.slice(0, BatchRecord.HEADER_BYTES))
+                .flip();
+        BatchRecord.stamp(range, LogRecord.HEADER_BYTES, -1, epoch);
+        return range;
     }
 
     @Override
@@ -171,6 +182,10 @@ public final class QueueSequences implements StateMachine {
 
     @Override
     public void apply(int type, ByteBuffer payload, long entryPosition, long appendTime) {
+        if (type == RANGE) {
+            applyBatch(payload, 0, appendTime);
+            return;
+        }
         long producerId = payload.getLong();
         long lastMillis = payload.getLong();
         while (payload.hasRemaining()) {

@@ -1,19 +1,25 @@
 package io.keelmq.broker.core.produce;
 
+import static java.util.Objects.requireNonNull;
+
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.Catalog.QueueStatus;
+import io.keelmq.broker.core.timer.TimerRecord;
 import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.BatchCheck;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.batch.RecordIterator;
+import io.keelmq.proto.batch.Schedule;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.IntPredicate;
@@ -26,6 +32,9 @@ final class SendBatches {
     private final SortedMap<Integer, ProblemException> refusals = new TreeMap<>();
     private final int count;
 
+    /** By index, the records that are stored in the place of scheduled and prepared batches. */
+    final Map<Integer, ByteBuffer> timers = new HashMap<>();
+
     /** As counted by {@link #result}. */
     long storedMessages;
 
@@ -36,7 +45,7 @@ final class SendBatches {
      *
      * @throws ProblemException if the body cannot even be cut into batches
      */
-    SendBatches(ByteBuffer body, int maxBatchBytes) {
+    SendBatches(ByteBuffer body, int maxBatchBytes, DeferredSends deferred) {
         this.body = body;
         RecordIterator batch = new RecordIterator(body);
         while (batch.nextIfWhole() && batch.index() < Limits.MAX_QUEUES_PER_REQUEST) {
@@ -45,6 +54,12 @@ final class SendBatches {
                         batch,
                         ProblemCode.TOO_LARGE,
                         "a batch of " + batch.length() + " bytes is above this broker's limit of " + maxBatchBytes);
+            } else if (batch.type() == Schedule.REQUEST_TYPE) {
+                try {
+                    timers.put(batch.index(), deferred.timerOf(body.slice(batch.at(), batch.length())));
+                } catch (ProblemException refusal) {
+                    refusals.put(batch.index(), refusal);
+                }
             } else if (BatchCheck.problem(body, batch.at()) instanceof String reason) {
                 refuse(batch, ProblemCode.MALFORMED_BATCH, "the batch is malformed: " + reason);
             } else {
@@ -122,9 +137,13 @@ final class SendBatches {
             records.add(owner);
         }
         int runStart = 0;
-        for (RecordIterator batch = new RecordIterator(body); !refusals.isEmpty() && batch.next(); ) {
-            if (isRefused(batch)) {
+        for (RecordIterator batch = new RecordIterator(body);
+                !(refusals.isEmpty() && timers.isEmpty()) && batch.next(); ) {
+            if (isRefused(batch) || isDeferred(batch)) {
                 records.add(body.slice(runStart, batch.at() - runStart));
+                if (!isRefused(batch)) {
+                    records.add(requireNonNull(timers.get(batch.index())));
+                }
                 runStart = batch.at() + batch.length();
             }
         }
@@ -139,7 +158,7 @@ final class SendBatches {
         int stored = 0;
         for (RecordIterator batch = new RecordIterator(body); batch.next(); ) {
             if (!isRefused(batch)) {
-                baseOffsets[stored++] = BatchRecord.baseOffset(body, batch.at());
+                baseOffsets[stored++] = isDeferred(batch) ? -1 : BatchRecord.baseOffset(body, batch.at());
                 storedMessages += BatchRecord.messageCount(body, batch.at());
             }
         }
@@ -153,11 +172,17 @@ final class SendBatches {
         for (RecordIterator record = new RecordIterator(entry); record.next(); ) {
             if (record.type() == BatchRecord.TYPE) {
                 baseOffsets.add(BatchRecord.baseOffset(entry, record.at()));
+            } else if (record.type() == TimerRecord.TYPE) {
+                baseOffsets.add(-1);
             } else if (record.type() == ProducerSequences.SEND) {
                 ProducerSequences.readRefusals(record.payload(), refusals);
             }
         }
         return new SendResult(baseOffsets.build().toArray(), refusals);
+    }
+
+    private boolean isDeferred(RecordIterator batch) {
+        return !timers.isEmpty() && timers.containsKey(batch.index());
     }
 
     /** Boxes no index in the usual case. */

@@ -103,6 +103,10 @@ public final class ProduceApi {
         final List<ForeignBatch.@Nullable Fault> faults = new ArrayList<>();
 
         int bytes;
+
+        /** What its batches have grown by on the heap, as their scheduled messages were split off. */
+        int expandedBytes;
+
         ByteBuf buffer = Unpooled.EMPTY_BUFFER;
         ByteBuffer records = Unpooled.EMPTY_BUFFER.nioBuffer();
 
@@ -112,7 +116,9 @@ public final class ProduceApi {
         }
 
         boolean hasMoreToCheck() {
-            return faults.size() < parts.size() && checker.decodedBytes() < MAX_DECODED_BYTES;
+            return faults.size() < parts.size()
+                    && checker.decodedBytes() < MAX_DECODED_BYTES
+                    && expandedBytes < 8 * MERGED_BYTES;
         }
     }
 
@@ -264,15 +270,23 @@ public final class ProduceApi {
     }
 
     /** Checks the parts that are left: at once, or else in slices on a pool. */
-    private static CompletableFuture<Boolean> check(Merged merged, @Nullable Executor pool) {
+    private CompletableFuture<Boolean> check(Merged merged, @Nullable Executor pool) {
         return CompletableFuture.supplyAsync(
                         () -> {
                             long startNanos = System.nanoTime();
                             while (merged.hasMoreToCheck()
                                     && (pool == null || System.nanoTime() - startNanos < SLICE_NANOS)) {
                                 Part part = merged.parts.get(merged.faults.size());
-                                merged.faults.add(merged.checker.check(
-                                        merged.records.slice(part.send.at, part.send.length), part.queue, part.rules));
+                                ByteBuffer record = merged.records.slice(part.send.at, part.send.length);
+                                ForeignBatch.Fault fault = merged.checker.check(record, part.queue, part.rules);
+                                merged.faults.add(
+                                        fault == null && merged.checker.hasDeferred()
+                                                ? cluster.core()
+                                                        .produce
+                                                        .deferred
+                                                        .split(part.send, record)
+                                                : fault);
+                                merged.expandedBytes += part.send.storedBytes() - part.send.length;
                             }
                             return merged.hasMoreToCheck();
                         },
@@ -330,7 +344,7 @@ public final class ProduceApi {
             refuse(part.request, part.response, fault);
         } else if (refusal != null) {
             refuse(part.request, part.response, refusal);
-        } else if (part.send.baseOffset < 0) {
+        } else if (part.send.baseOffset < 0 && part.send.parts == null) {
             part.response.setErrorCode(Errors.DUPLICATE_SEQUENCE_NUMBER.code()).setBaseOffset(-1);
         } else {
             part.response

@@ -147,6 +147,8 @@ public final class RequestDispatcher {
             case DESCRIBE_BROKER ->
                 session.respond(request, Response.newBuilder().setBrokerFigures(figures.apply(user::seesGroup)));
             case PING -> session.respond(request, Response.newBuilder());
+            case LIST_SCHEDULED -> ScheduleCalls.list(core, session, user, request);
+            case CHANGE_SCHEDULED -> ScheduleCalls.change(core, session, user, request);
             case HELLO, KIND_NOT_SET ->
                 throw Wire.badRequest("this broker does not take a request of kind " + request.getKindCase()
                         + " here; it may be older than the client");
