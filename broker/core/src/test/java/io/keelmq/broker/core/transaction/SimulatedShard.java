@@ -167,23 +167,31 @@ final class SimulatedShard implements TransactionLog {
                 answer -> answer.completeExceptionally(ProblemException.uncertain(ProblemCode.NOT_MASTER, "failover")));
     }
 
-    /** What a reader of committed messages is given. */
+    /**
+     * What a reader of committed messages is given. A transaction of one entry counts once it is durable: like any message, it
+     * is delivered before its fsync, and a reader is told of a gap if every replica then loses power.
+     */
     List<String> read() {
         List<String> texts = new ArrayList<>();
         BatchReader reader = new BatchReader();
-        batches(committed).forEach(batch -> {
-            long queue = BatchRecord.queueId(batch, 0);
-            long offset = BatchRecord.baseOffset(batch, 0);
-            boolean isStable = open.all().stream()
-                    .noneMatch(each -> each.queues().contains(queue) && each.firstOffset(queue) <= offset);
-            if (isStable
-                    && !TransactionalBatch.isMarker(batch, 0)
-                    && !open.isAborted(queue, BatchRecord.producerId(batch, 0), offset)) {
-                reader.open(batch, 0);
-                reader.next();
-                texts.add(new String(reader.body(), UTF_8));
-            }
-        });
+        Stream.concat(
+                        batches(durable),
+                        batches(committed)
+                                .skip(batches(durable).count())
+                                .filter(batch -> TransactionalBatch.isTransactional(batch, 0)))
+                .forEach(batch -> {
+                    long queue = BatchRecord.queueId(batch, 0);
+                    long offset = BatchRecord.baseOffset(batch, 0);
+                    boolean isStable = open.all().stream()
+                            .noneMatch(each -> each.queues().contains(queue) && each.firstOffset(queue) <= offset);
+                    if (isStable
+                            && !TransactionalBatch.isMarker(batch, 0)
+                            && !open.isAborted(queue, BatchRecord.producerId(batch, 0), offset)) {
+                        reader.open(batch, 0);
+                        reader.next();
+                        texts.add(new String(reader.body(), UTF_8));
+                    }
+                });
         return texts;
     }
 
