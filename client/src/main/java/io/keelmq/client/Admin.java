@@ -22,6 +22,14 @@ public interface Admin {
     /** As {@link #createTopic(String, int)}, with a retention of its own. */
     TopicInfo createTopic(String topic, int queues, Retention retention);
 
+    /**
+     * As {@link #createTopic(String, int, Retention)}, on these shards only, to which its expansions keep too. An empty list
+     * stands for every open shard.
+     *
+     * @throws InvalidRequestException if one of them is unknown or cordoned
+     */
+    TopicInfo createTopic(String topic, int queues, Retention retention, List<String> shards);
+
     /** Replaces a topic's whole retention. It applies to the messages that are there already. */
     TopicInfo setRetention(String topic, Retention retention);
 
@@ -57,6 +65,22 @@ public interface Admin {
 
     /** The shards and their brokers. */
     ClusterStatus clusterStatus();
+
+    /** What each shard holds and whether it takes more, in order of name. */
+    List<ShardInfo> listShards();
+
+    /** Keeps new queues and slots away from a shard, which goes on serving those that it has. */
+    ShardInfo cordonShard(String shard);
+
+    /** Lets a shard take new queues and slots, even if it has fewer replicas than the others. */
+    ShardInfo uncordonShard(String shard);
+
+    /**
+     * Takes an empty shard whose brokers have stopped out of the cluster.
+     *
+     * @throws InvalidRequestException saying what it still holds, or which brokers run
+     */
+    void removeShard(String shard);
 
     /** One broker's counts. It is asked once, so one that is down fails at once. */
     BrokerStats brokerStats(String shard, String broker);

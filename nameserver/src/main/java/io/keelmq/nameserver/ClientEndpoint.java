@@ -14,7 +14,9 @@ import io.keelmq.proto.control.ElectionRequest;
 import io.keelmq.proto.control.KeyIndexRequest;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.control.RouteUpdate;
+import io.keelmq.proto.control.ShardList;
 import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.control.ShardSummary;
 import io.keelmq.proto.control.TopicList;
 import io.keelmq.proto.control.TopicName;
 import io.keelmq.proto.control.TopicSpec;
@@ -104,6 +106,28 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireCluster();
             return term.shards().forget(request, listener);
+        });
+    }
+
+    @Override
+    public void listShards(DescribeClusterRequest request, StreamObserver<ShardList> response) {
+        calls.answer(response, (term, _) -> term.intake().list());
+    }
+
+    @Override
+    public void setIntake(ShardSummary request, StreamObserver<ShardSummary> response) {
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireCluster();
+            return term.intake().set(request.getName(), request.getIntake());
+        });
+    }
+
+    @Override
+    public void removeShard(ShardSummary request, StreamObserver<Done> response) {
+        calls.answer(response, (term, caller) -> {
+            caller.permissions().requireCluster();
+            term.removeShard(request.getName());
+            return Done.getDefaultInstance();
         });
     }
 

@@ -127,6 +127,13 @@ public final class Nameserver implements AutoCloseable {
         return new Nameserver(settings.check(SETTINGS), companionsReady);
     }
 
+    /** Throws if a nameserver could not start with these settings, as far as that shows without its ports and ZooKeeper. */
+    public static void check(Settings settings) throws IOException {
+        AddressSettings place = new AddressSettings(settings.check(SETTINGS));
+        var _ = AuthSettings.clusterSecret(settings);
+        var _ = TlsSettings.read(settings, place.advertised().addresses());
+    }
+
     /** The address that it advertises on the default listener. */
     public Address address() {
         return address(Listeners.DEFAULT);

@@ -10,6 +10,7 @@ import io.keelmq.nameserver.group.Groups;
 import io.keelmq.nameserver.recovery.Recovery;
 import io.keelmq.nameserver.route.Watches;
 import io.keelmq.nameserver.shard.ShardDirectory;
+import io.keelmq.nameserver.shard.ShardIntake;
 import io.keelmq.nameserver.shard.Shards;
 import io.keelmq.nameserver.stream.Conversation;
 import io.keelmq.nameserver.stream.HeapBudget;
@@ -76,6 +77,7 @@ final class Term {
     private final Catalog catalog;
     private final Map<String, Watches> watchesByListener = new HashMap<>();
     private final Shards shards;
+    private final ShardIntake intake;
     private final Groups groups;
     private final Users users;
     private final Recovery recovery;
@@ -106,8 +108,16 @@ final class Term {
                 access,
                 directory,
                 new FromBrokers()));
+        intake = new ShardIntake(store, shards, catalog, directory);
         groups = new Groups(
-                store, catalog, clock, config.releaseTimeout(), heap, access, this::beforeJoin, shards::askToRelease);
+                store,
+                catalog,
+                clock,
+                config.releaseTimeout(),
+                heap,
+                access,
+                this::beforeJoin,
+                group -> shards.askToRelease(group, intake.open()));
         boolean restarted = recovery.hasEnsembleRestarted();
         if (restarted) {
             LOG.atLevel(shards.census().isEmpty() ? Level.DEBUG : Level.INFO)
@@ -133,6 +143,16 @@ final class Term {
 
     Shards shards() {
         return shards;
+    }
+
+    ShardIntake intake() {
+        return intake;
+    }
+
+    /** A ZooKeeper that may have been restored does not know yet what the shard holds. */
+    void removeShard(String name) {
+        requireConfirmed();
+        intake.remove(name);
     }
 
     Groups groups() {
@@ -193,22 +213,39 @@ final class Term {
         for (TopicSpec topic : request.getTopicsList()) {
             user.permissions()
                     .requireCreation(
-                            topic.getName(), topic.getQueues(), topic.hasRetention() || topic.getSettingsCount() > 0);
+                            topic.getName(),
+                            topic.getQueues(),
+                            topic.hasRetention() || topic.getSettingsCount() + topic.getShardsCount() > 0);
         }
         return createTopics(request, user);
     }
 
     private TopicList createTopics(CreateTopicsRequest request, Caller by) {
         requireConfirmed();
-        TopicList created = catalog.create(request, by.payer(), shards.forNewQueues());
+        TopicList created = catalog.create(
+                request,
+                by.payer(),
+                spec -> spec.getShardsCount() > 0 ? intake.chosen(spec.getShardsList()) : shardsFor(spec.getName()));
         pushCatalog();
         groups.topicsChanged(created.getTopicsList());
         return created;
     }
 
+    /** A group's letters lie with its queues, so that the loss of a shard that it does not read cannot hold it up. */
+    private List<String> shardsFor(String topic) {
+        if (RedriveTopic.parse(topic) instanceof RedriveTopic redrives) {
+            return intake.preferring(groups.shardsOf(redrives.group()));
+        }
+        return topic.startsWith(Names.DEAD_LETTER_PREFIX)
+                ? intake.preferring(groups.shardsOf(topic.substring(Names.DEAD_LETTER_PREFIX.length())))
+                : intake.forNewQueues();
+    }
+
     Topic expandTopic(TopicSpec request) {
         requireConfirmed();
-        Topic expanded = catalog.expand(request, shards.forNewQueues());
+        Topic expanded = catalog.expand(
+                request,
+                topic -> topic.getChosenShardsCount() > 0 ? intake.stillChosen(topic) : shardsFor(topic.getName()));
         pushCatalog();
         groups.topicsChanged(List.of(expanded));
         return expanded;
@@ -238,7 +275,7 @@ final class Term {
         if (!directory.isFixed(slot)) {
             requireNothingForgotten();
         }
-        return directory.find(slot);
+        return directory.find(slot, intake.open());
     }
 
     /**

@@ -177,6 +177,15 @@ public final class Broker implements AutoCloseable {
         }
     }
 
+    /** Throws if a broker could not start with these settings, as far as that shows without its ports and its directory. */
+    public static void check(Settings settings) throws IOException {
+        var _ = new MemberSettings(settings.check(SETTINGS));
+        var _ = StoreSettings.read(settings).build();
+        var _ = ShardLimits.of(settings);
+        var _ = BucketPolicy.of(settings);
+        S3ObjectStore.check(settings);
+    }
+
     /** The address that clients are given. */
     public Address address() {
         return registration.address();

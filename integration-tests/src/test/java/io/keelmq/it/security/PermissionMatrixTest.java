@@ -229,6 +229,14 @@ class PermissionMatrixTest {
         check("set a quota", () -> admin.setQuota("bob", 1, 1));
         check("change a secret", () -> admin.changeSecret("bob", "the-secret-of-bob"));
         check("delete a user", () -> admin.deleteUser("bob"));
+        check("list the shards", admin::listShards, Role.values());
+        check("cordon", () -> admin.cordonShard("s1"));
+        check("uncordon", () -> admin.uncordonShard("s1"));
+        check("remove a shard", () -> {
+            if (catchThrowable(() -> admin.removeShard("s1")) instanceof PermissionDeniedException denied) {
+                throw denied;
+            }
+        });
         check("forget a broker", () -> admin.forgetBroker("s1", "gone"));
         // The shard has a master, so who gets past the permission is told that.
         check("force an election", () -> {

@@ -1,6 +1,7 @@
 package io.keelmq.it.tls;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.keelmq.it.cluster.Authority;
 import io.keelmq.it.cluster.Authority.Issued;
@@ -24,8 +25,11 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -71,6 +75,31 @@ class FrameTlsTest {
         assertThat(call(unknown, server)).contains("refuses this end's certificate");
         assertThat(call(Tls.OFF, server)).contains("it uses TLS");
         assertThat(call(client, Tls.OFF)).contains("it does not use TLS");
+    }
+
+    @Test
+    void renewedFilesAreUsedAndUnusableOnesAreNot() throws Exception {
+        Issued renewed = new Authority(folder, "next").server("server");
+        Path both = Files.writeString(
+                folder.resolve("both.pem"),
+                Files.readString(issued.authority()) + Files.readString(renewed.authority()));
+        // A client of its own for each call, since a resumed session shows no certificate.
+        Callable<String> trustingOnlyTheNext =
+                () -> call(TlsContext.forClient(renewed.authority(), renewed.certificate(), renewed.key()), server);
+        assertThat(trustingOnlyTheNext.call()).contains("not an authority");
+
+        Files.copy(both, issued.authority(), StandardCopyOption.REPLACE_EXISTING);
+        Files.copy(renewed.certificate(), issued.certificate(), StandardCopyOption.REPLACE_EXISTING);
+        // The certificate lacks its key so far, so the old pair is shown, also once the new authority has been read.
+        await().atMost(ProcessCluster.PATIENCE)
+                .until(
+                        () -> call(TlsContext.forClient(both, renewed.certificate(), renewed.key()), server),
+                        "answered"::equals);
+        assertThat(trustingOnlyTheNext.call()).contains("not an authority");
+
+        Files.copy(renewed.key(), issued.key(), StandardCopyOption.REPLACE_EXISTING);
+        await().atMost(ProcessCluster.PATIENCE).until(trustingOnlyTheNext, "answered"::equals);
+        await().atMost(ProcessCluster.PATIENCE).until(() -> call(client, server), "answered"::equals);
     }
 
     @Test

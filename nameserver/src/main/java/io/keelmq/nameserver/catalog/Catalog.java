@@ -30,6 +30,7 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.Spliterators;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import java.util.stream.StreamSupport;
@@ -134,6 +135,10 @@ public final class Catalog {
         return topics.size();
     }
 
+    public long queuesOn(String shard) {
+        return loads.queuesOn(shard);
+    }
+
     public @Nullable Topic find(String name) {
         TopicRecord record = topics.get(name);
         return record == null ? null : record.getTopic();
@@ -181,11 +186,10 @@ public final class Catalog {
         return page.build();
     }
 
-    public TopicList create(CreateTopicsRequest request, String creator, Collection<String> shards) {
+    public TopicList create(CreateTopicsRequest request, String creator, Function<TopicSpec, List<String>> shards) {
         checkSpecs(request.getTopicsList());
         if (!isRepeat(request)) {
             request.getTopicsList().forEach(spec -> checkAbsent(spec.getName()));
-            checkShards(shards);
             List<TopicRecord> records = layOut(request, creator, shards);
             heap.require(
                     creator,
@@ -199,7 +203,7 @@ public final class Catalog {
     }
 
     /** Asking for the present count succeeds, so that a request whose reply was lost can be repeated. */
-    public Topic expand(TopicSpec spec, Collection<String> shards) {
+    public Topic expand(TopicSpec spec, Function<Topic, List<String>> shardsFor) {
         checkSpecs(List.of(spec));
         TopicRecord record = require(spec.getName());
         Topic topic = record.getTopic();
@@ -215,6 +219,7 @@ public final class Catalog {
                     "topic " + Names.quote(topic.getName())
                             + " is compacted, so it cannot be expanded: its keys would move, and keep their old values; create another topic");
         }
+        List<String> shards = shardsFor.apply(topic);
         checkShards(shards);
         Topic expanded = withRetention(topic.toBuilder(), retentionFor(topic, spec.getQueues()))
                 .setQueues(spec.getQueues())
@@ -303,13 +308,16 @@ public final class Catalog {
         return topic;
     }
 
-    private List<TopicRecord> layOut(CreateTopicsRequest request, String creator, Collection<String> shards) {
+    private List<TopicRecord> layOut(
+            CreateTopicsRequest request, String creator, Function<TopicSpec, List<String>> shardsFor) {
         if (head.getHighestTopicId() > Integer.MAX_VALUE - request.getTopicsCount()) {
             throw ProblemException.permanent(ProblemCode.TOO_LARGE, "this cluster has used up its topic ids");
         }
         ShardLoads planned = loads.copy();
         List<TopicRecord> records = new ArrayList<>();
         for (TopicSpec spec : request.getTopicsList()) {
+            List<String> shards = shardsFor.apply(spec);
+            checkShards(shards);
             records.add(TopicRecord.newBuilder()
                     .setRequestId(request.getRequestId())
                     .setCreator(creator)
@@ -318,14 +326,15 @@ public final class Catalog {
                             .setName(spec.getName())
                             .setQueues(spec.getQueues())
                             .putAllSettings(spec.getSettingsMap())
+                            .addAllChosenShards(spec.getShardsCount() == 0 ? List.of() : shards)
                             .addAllPlacements(planned.place(0, spec.getQueues(), shards, version() + 1)))
                     .build());
         }
         if (records.stream().mapToLong(TopicBuckets::bytes).sum() > TopicBuckets.MAX_CHANGE_BYTES) {
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE,
-                    records.size() + " topics on " + shards.size()
-                            + " shards are too much for one ZooKeeper write; create fewer at a time");
+                    records.size()
+                            + " topics with their shards are too much for one ZooKeeper write; create fewer at a time");
         }
         return records;
     }

@@ -24,6 +24,10 @@ final class ShardLoads {
         return copy;
     }
 
+    long queuesOn(String shard) {
+        return queues.getOrDefault(shard, 0L);
+    }
+
     void add(Topic topic) {
         topic.getPlacementsList().forEach(range -> change(range.getShard(), range.getCount()));
     }

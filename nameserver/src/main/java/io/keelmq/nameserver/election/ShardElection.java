@@ -382,6 +382,11 @@ public final class ShardElection {
         return candidates.electable().isEmpty() ? candidates.obstacle() : "an election is under way";
     }
 
+    /** Whether the broker has been silent for a whole timeout. */
+    public boolean isLost(String broker) {
+        return liveness.isLost(broker);
+    }
+
     public boolean isOnline(String broker) {
         return liveness.isOnline(broker);
     }

@@ -30,9 +30,11 @@ import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.RedriveTopic;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -151,6 +153,27 @@ public final class Groups {
                 .setName(new RedriveTopic(require(origin.getGroup()).id(), topic.getId(), origin.getGroup()).name())
                 .setQueues(topic.getQueues())
                 .build();
+    }
+
+    /** The shards that hold queues of the group's topics; none if there is no such group. */
+    public Set<String> shardsOf(String name) {
+        Set<String> shards = new HashSet<>();
+        if (groups.get(name) instanceof Group group) {
+            GroupSummary reads = group.description().summary();
+            Consumer<Topic> add = topic -> topic.getPlacementsList().forEach(range -> shards.add(range.getShard()));
+            reads.getTopicsList().stream()
+                    .map(context.catalog()::find)
+                    .filter(Objects::nonNull)
+                    .forEach(add);
+            for (String prefix : reads.getPrefixesList()) {
+                for (Topic topic : context.catalog().withPrefix(prefix, "")) {
+                    if (Names.prefixMatchesFor(name, prefix, topic.getName())) {
+                        add.accept(topic);
+                    }
+                }
+            }
+        }
+        return shards;
     }
 
     public GroupToken fence(String name) {

@@ -42,6 +42,9 @@ public final class Watches {
         if (!route.equals(routes.put(route.getName(), route))) {
             watches.forEach(watch -> watch.routeChanged(route));
         }
+        if (route.getRemoved()) {
+            routes.remove(route.getName());
+        }
     }
 
     public void pushCatalog() {

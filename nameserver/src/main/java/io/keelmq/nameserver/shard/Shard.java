@@ -54,8 +54,37 @@ final class Shard {
         return !election.master().isEmpty();
     }
 
-    boolean hasWritableReplica() {
-        return stored.getReplicasList().stream().anyMatch(replica -> !replica.getReadOnly());
+    /** Those that are online, or were a moment ago. */
+    List<String> runningBrokers() {
+        return stored.getReplicasList().stream()
+                .map(replica -> replica.getMember().getName())
+                .filter(broker -> !election.isLost(broker))
+                .toList();
+    }
+
+    /**
+     * Empties the stored state, and returns it. The znode stays, since one that is gone is a sign of a restored ZooKeeper,
+     * and so that a later shard of this name goes on from its epochs.
+     */
+    ShardState retire() {
+        int lastEpoch = Math.max(stored.getEpoch(), stored.getEpochsUsedUpTo());
+        store(ShardElection.newShard(name()).toBuilder()
+                .setVersion(stored.getVersion() + 1)
+                .setEpochsUsedUpTo(lastEpoch)
+                .build());
+        List<BrokerStream> silent = List.copyOf(streams.values());
+        streams.clear();
+        silent.forEach(
+                stream -> stream.fail(ProblemException.retriable(ProblemCode.UNAVAILABLE, "the shard was removed")));
+        abandonHandovers();
+        context.routes()
+                .accept(_ -> ShardRoute.newBuilder()
+                        .setName(name())
+                        .setEpoch(lastEpoch)
+                        .setRemoved(true)
+                        .build());
+        context.directory().publish(stored, new ShardElection(stored, now()));
+        return stored;
     }
 
     Census census() {

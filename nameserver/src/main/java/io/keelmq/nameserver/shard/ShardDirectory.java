@@ -48,9 +48,12 @@ public final class ShardDirectory {
 
     /**
      * The shard of a slot. A new slot goes to the shard that ranks highest for it, so a ZooKeeper that has forgotten the choice
-     * makes the same one again.
+     * makes the same one again. Only open shards count, if any of them serves Kafka's clients.
      */
-    public ShardView find(int slot) {
+    public ShardView find(int slot, Set<String> open) {
+        boolean anyOpen = views.values().stream()
+                .anyMatch(view -> open.contains(view.getName())
+                        && view.getBrokersList().stream().anyMatch(broker -> broker.getNodeId() > 0));
         return owner(slot)
                 .orElseGet(() -> fix(
                         slot,
@@ -59,11 +62,16 @@ public final class ShardDirectory {
                                         .anyMatch(broker -> broker.getNodeId() > 0
                                                 && broker.getName().equals(view.getMaster())))
                                 .map(ShardView::getName)
+                                .filter(shard -> !anyOpen || open.contains(shard))
                                 .max(Comparator.comparing(
                                         shard -> UUID.nameUUIDFromBytes((slot + " " + shard).getBytes(UTF_8))))
                                 .orElseThrow(() -> ProblemException.retriable(
                                         ProblemCode.UNAVAILABLE,
                                         "no shard has a master that serves Kafka's clients"))));
+    }
+
+    int slotsOf(String shard) {
+        return recordOf(shard).getSlotsCount();
     }
 
     public boolean isFixed(int slot) {

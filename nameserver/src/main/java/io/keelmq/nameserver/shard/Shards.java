@@ -22,6 +22,7 @@ import io.keelmq.proto.shard.ShardState;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.Slots;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -29,7 +30,6 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.function.Predicate;
 
 /** Every shard. One comes into being when its first broker registers. */
 public final class Shards {
@@ -66,6 +66,9 @@ public final class Shards {
 
     private final Context context;
     private final Map<String, Shard> shards = new TreeMap<>();
+    /** What is left of each shard that was removed. */
+    private final Map<String, ShardState> removed = new HashMap<>();
+
     private long graceEndMillis;
 
     public Shards(Context context) {
@@ -74,6 +77,10 @@ public final class Shards {
             context.store().transaction().createFolder(PATH).commit();
         }
         context.store().readChildren(PATH, ShardState.parser()).forEach((name, state) -> {
+            if (state.getEpoch() == 0 && state.getReplicasCount() == 0) {
+                removed.put(name, state);
+                return;
+            }
             Shard shard = new Shard(state, context);
             shards.put(name, shard);
             shard.settle();
@@ -82,12 +89,6 @@ public final class Shards {
 
     public Conversation<BrokerMessage> open(Outbox<BrokerUpdate> outbox) {
         return new BrokerStream(this, context, outbox);
-    }
-
-    /** Those with a master, so that no new topic begins life unusable; if none has one, all that could. */
-    public List<String> forNewQueues() {
-        List<String> serving = names(Shard::hasMaster);
-        return serving.isEmpty() ? names(Shard::hasWritableReplica) : serving;
     }
 
     public List<ShardRoute> describe(String listener) {
@@ -108,8 +109,8 @@ public final class Shards {
     }
 
     /** Asks a group's coordinator to give it back. The request may be lost. */
-    public void askToRelease(ClassicGroupSync group) {
-        require(context.directory().find(Slots.of(group.getName())).getName())
+    public void askToRelease(ClassicGroupSync group, Set<String> open) {
+        require(context.directory().find(Slots.of(group.getName()), open).getName())
                 .tellMaster(BrokerUpdate.newBuilder().setReleaseGroup(group));
     }
 
@@ -161,18 +162,21 @@ public final class Shards {
                         ProblemCode.TOO_LARGE,
                         "the cluster has " + MAX_SHARDS + " shards, which is the most; join one of them");
             }
-            shard = new Shard(ShardElection.newShard(request.getShard()), context);
+            shard = new Shard(
+                    removed.getOrDefault(request.getShard(), ShardElection.newShard(request.getShard())), context);
         }
         shard.attach(request, stream);
         shards.put(request.getShard(), shard);
+        removed.remove(request.getShard());
         return shard;
     }
 
-    private List<String> names(Predicate<Shard> test) {
-        return shards.values().stream().filter(test).map(Shard::name).toList();
+    void remove(Shard shard) {
+        removed.put(shard.name(), shard.retire());
+        shards.remove(shard.name());
     }
 
-    private Shard require(String name) {
+    Shard require(String name) {
         Shard shard = shards.get(name);
         if (shard == null) {
             throw ProblemException.permanent(

@@ -121,6 +121,14 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
         }
     }
 
+    /** Throws if it could not start with these settings, as far as that shows without its ports and its directory. */
+    public static void check(Settings settings) throws IOException {
+        var _ = settings.check(SETTINGS).get(DIR);
+        var _ = AuthSettings.clusterSecret(settings);
+        var _ = TlsSettings.read(settings, List.of());
+        var _ = checkedId(settings);
+    }
+
     public Address address() {
         return address;
     }
@@ -130,13 +138,20 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
         return stopped;
     }
 
-    private void open(Settings settings) throws IOException {
+    /** This member's place in its ensemble, or 0 without one, if it may listen where it is told to. */
+    private static int checkedId(Settings settings) throws IOException {
         List<Address> ensemble = settings.find(ENSEMBLE).orElse(List.of());
         int id = ensemble.isEmpty() ? 0 : placeIn(ensemble, settings);
         AuthSettings.checkExposure(settings, List.of(LISTEN, StatusServer.LISTEN));
         if (ensemble.size() > 1 && !TlsSettings.isOn(settings)) {
             AuthSettings.checkExposure(settings, ENSEMBLE.key(), ensemble.get(id - 1));
         }
+        return id;
+    }
+
+    private void open(Settings settings) throws IOException {
+        List<Address> ensemble = settings.find(ENSEMBLE).orElse(List.of());
+        int id = checkedId(settings);
         ClusterSecret secret = AuthSettings.clusterSecret(settings);
         if (secret.isSet()) {
             parts.push(SessionCheck.require(secret, TlsSettings.isOn(settings) || settings.get(AuthSettings.INSECURE)));
@@ -184,7 +199,8 @@ public final class EmbeddedZooKeeper implements AutoCloseable {
                 TimeUnit.SECONDS);
     }
 
-    private int placeIn(List<Address> ensemble, Settings settings) {
+    private static int placeIn(List<Address> ensemble, Settings settings) {
+        Address address = settings.get(LISTEN);
         int id = settings.find(ID).orElseGet(() -> ensemble.indexOf(address) + 1);
         if (id < 1 || id > ensemble.size()) {
             throw new ConfigException("cannot tell which member of " + ensemble + " listens on " + address

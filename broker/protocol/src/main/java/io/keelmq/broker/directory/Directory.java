@@ -65,9 +65,11 @@ public final class Directory {
         return shards.getOrDefault(name, ShardView.getDefaultInstance());
     }
 
-    /** In the order of their names. */
+    /** In the order of their names, without those that have neither a broker nor a slot, such as one that was removed. */
     public Collection<ShardView> shards() {
-        return shards.values();
+        return shards.values().stream()
+                .filter(shard -> shard.getBrokersCount() + shard.getSlotsCount() > 0)
+                .toList();
     }
 
     /** The shard that coordinates a group, or null if its slot has never been used. */

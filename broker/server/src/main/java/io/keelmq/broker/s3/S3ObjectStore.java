@@ -84,11 +84,15 @@ public final class S3ObjectStore implements ObjectStore {
         }
     }
 
-    /** Empty unless the settings name a bucket. It makes no request. */
-    public static Optional<ObjectStore> open(Settings settings) {
+    public static void check(Settings settings) {
         if (settings.find(URL).isEmpty() && settings.find(ENDPOINT).isPresent()) {
             throw new ConfigException("archive.endpoint is set without archive.url; give both, or neither");
         }
+    }
+
+    /** Empty unless the settings name a bucket. It makes no request. */
+    public static Optional<ObjectStore> open(Settings settings) {
+        check(settings);
         return settings.find(URL).map(location -> new S3ObjectStore(location, settings));
     }
 

@@ -14,12 +14,14 @@ import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Retention;
 import io.keelmq.client.Schedules;
+import io.keelmq.client.ShardInfo;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicInfo;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.UserInfo;
 import io.keelmq.client.internal.cluster.Cluster;
+import io.keelmq.proto.control.ShardSummary;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -64,7 +66,36 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public TopicInfo createTopic(String topic, int queues, Retention retention) {
-        return topics.create(Map.of(topic, queues), retention).get(0);
+        return createTopic(topic, queues, retention, List.of());
+    }
+
+    @Override
+    public TopicInfo createTopic(String topic, int queues, Retention retention, List<String> onShards) {
+        if (!onShards.isEmpty()) {
+            // A nameserver of release 1 would ignore the names, but refuses this.
+            shards.list();
+        }
+        return topics.create(Map.of(topic, queues), retention, onShards).get(0);
+    }
+
+    @Override
+    public List<ShardInfo> listShards() {
+        return shards.list();
+    }
+
+    @Override
+    public ShardInfo cordonShard(String shard) {
+        return shards.setIntake(shard, ShardSummary.Intake.CORDONED);
+    }
+
+    @Override
+    public ShardInfo uncordonShard(String shard) {
+        return shards.setIntake(shard, ShardSummary.Intake.OPEN);
+    }
+
+    @Override
+    public void removeShard(String shard) {
+        shards.remove(shard);
     }
 
     @Override

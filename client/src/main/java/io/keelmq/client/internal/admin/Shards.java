@@ -3,6 +3,7 @@ package io.keelmq.client.internal.admin;
 import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.PurgeOption;
+import io.keelmq.client.ShardInfo;
 import io.keelmq.client.UnavailableException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
@@ -14,6 +15,7 @@ import io.keelmq.proto.control.ClusterView;
 import io.keelmq.proto.control.DescribeClusterRequest;
 import io.keelmq.proto.control.ElectionRequest;
 import io.keelmq.proto.control.ShardRoute;
+import io.keelmq.proto.control.ShardSummary;
 import io.keelmq.proto.data.Purge;
 import io.keelmq.proto.data.PurgeProgress;
 import io.keelmq.proto.data.Request;
@@ -60,6 +62,49 @@ final class Shards {
     ClusterStatus.Shard forget(String shard, String broker) {
         ElectionRequest request = election(shard, Names.broker(broker));
         return describe(call("forget a broker of shard '" + shard + "'", stub -> stub.forgetBroker(request)));
+    }
+
+    List<ShardInfo> list() {
+        return call("list the shards", stub -> stub.listShards(DescribeClusterRequest.getDefaultInstance()))
+                .getShardsList()
+                .stream()
+                .map(Shards::info)
+                .toList();
+    }
+
+    ShardInfo setIntake(String shard, ShardSummary.Intake intake) {
+        ShardSummary request = ShardSummary.newBuilder()
+                .setName(Names.shard(shard))
+                .setIntake(intake)
+                .build();
+        return info(call("change shard '" + shard + "'", stub -> stub.setIntake(request)));
+    }
+
+    void remove(String shard) {
+        ShardSummary request =
+                ShardSummary.newBuilder().setName(Names.shard(shard)).build();
+        boolean existed = exists(shard);
+        try {
+            call("remove shard '" + shard + "'", stub -> stub.removeShard(request));
+        } catch (InvalidRequestException e) {
+            // An attempt whose reply was lost may have removed it.
+            if (!existed || exists(shard)) {
+                throw e;
+            }
+        }
+    }
+
+    private boolean exists(String shard) {
+        return list().stream().anyMatch(known -> known.name().equals(shard));
+    }
+
+    private static ShardInfo info(ShardSummary shard) {
+        ShardInfo.State state = switch (shard.getIntake()) {
+            case NEW -> ShardInfo.State.NEW;
+            case OPEN -> ShardInfo.State.OPEN;
+            case CORDONED, UNRECOGNIZED -> ShardInfo.State.CORDONED;
+        };
+        return new ShardInfo(shard.getName(), state, shard.getReplicas(), shard.getQueues(), shard.getSlots());
     }
 
     void purge(String shard, List<PurgeOption> options) {

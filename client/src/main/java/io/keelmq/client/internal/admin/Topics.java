@@ -48,8 +48,14 @@ final class Topics {
     }
 
     List<TopicInfo> create(Map<String, Integer> queuesByTopic, Retention retention) {
+        return create(queuesByTopic, retention, List.of());
+    }
+
+    List<TopicInfo> create(Map<String, Integer> queuesByTopic, Retention retention, List<String> shards) {
+        shards.forEach(Names::shard);
         List<TopicSpec> specs = queuesByTopic.entrySet().stream()
                 .map(topic -> with(retention, spec(topic.getKey(), topic.getValue())))
+                .map(spec -> spec.toBuilder().addAllShards(shards).build())
                 .toList();
         SecureRandom requestIds = new SecureRandom();
         List<TopicInfo> created = new ArrayList<>();

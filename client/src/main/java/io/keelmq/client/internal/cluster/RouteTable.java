@@ -161,7 +161,9 @@ public final class RouteTable {
     private void put(ShardRoute shard) {
         ShardRoute known = shards.get(shard.getName());
         // A deposed nameserver may still speak for a moment.
-        if (known == null || (shard.getEpoch() >= known.getEpoch() && !shard.equals(known))) {
+        if (shard.getRemoved()) {
+            shards.computeIfPresent(shard.getName(), (name, last) -> last.getEpoch() > shard.getEpoch() ? last : null);
+        } else if (known == null || (shard.getEpoch() >= known.getEpoch() && !shard.equals(known))) {
             shards.put(shard.getName(), shard);
             listeners.forEach(listener -> listener.shardChanged(shard));
         }

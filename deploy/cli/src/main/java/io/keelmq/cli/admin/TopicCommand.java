@@ -58,13 +58,19 @@ public final class TopicCommand {
             @Parameters(paramLabel = "TOPIC") String topic,
             @Option(names = "--queues", paramLabel = "N", required = true, description = "How many queues.") int queues,
             @Option(names = "--if-absent", description = "Succeed if the topic exists already.") boolean ifAbsent,
+            @Option(
+                            names = "--shard",
+                            paramLabel = "SHARD",
+                            description = "Use only this shard; repeat it for several.")
+                    @Nullable
+                    List<String> shards,
             @Option(names = "--no-key-index", description = "Do not index its keys.") boolean noKeyIndex,
             @Mixin RetentionOptions options,
             @Mixin ClientOptions client)
             throws IOException {
         Retention retention = options.applyTo(Retention.DEFAULT);
         try (KeelClient keel = client.connect()) {
-            keel.admin().createTopic(topic, queues, retention);
+            keel.admin().createTopic(topic, queues, retention, shards == null ? List.of() : shards);
             if (noKeyIndex) {
                 keel.admin().setKeyIndex(topic, false);
             }

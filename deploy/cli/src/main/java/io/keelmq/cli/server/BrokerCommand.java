@@ -18,4 +18,9 @@ public final class BrokerCommand extends ServerCommand {
         serving.await("broker on " + broker.address(), broker.ready(), broker.stopped());
         broker.close();
     }
+
+    @Override
+    void check(Settings settings) throws IOException {
+        Broker.check(settings);
+    }
 }

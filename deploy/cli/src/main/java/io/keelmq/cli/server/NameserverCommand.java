@@ -20,4 +20,9 @@ public final class NameserverCommand extends ServerCommand {
                 "nameserver on " + nameserver.address(), CompletableFuture.completedFuture(null), nameserver.stopped());
         nameserver.close();
     }
+
+    @Override
+    void check(Settings settings) throws IOException {
+        Nameserver.check(settings);
+    }
 }

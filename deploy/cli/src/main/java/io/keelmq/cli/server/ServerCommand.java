@@ -9,9 +9,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** A command that runs one server. Each setting with no dot in its key is also a flag, described as it is declared. */
@@ -23,6 +25,9 @@ abstract class ServerCommand implements Callable<Integer> {
     @Mixin
     private final ServerOptions options = new ServerOptions();
 
+    @Option(names = "--check", description = "Validate the settings, print those in effect, and start nothing.")
+    private boolean onlyChecks;
+
     ServerCommand(Terminal terminal, List<Setting<?>> known) {
         this.terminal = terminal;
         this.known = known;
@@ -30,6 +35,9 @@ abstract class ServerCommand implements Callable<Integer> {
 
     /** Starts the server, waits with {@code serving}, and closes it. */
     abstract void serve(Settings settings, Serving serving) throws IOException;
+
+    /** Throws what a start would for these settings, but binds, writes and contacts nothing. */
+    abstract void check(Settings settings) throws IOException;
 
     @Spec
     final void addFlags(CommandSpec command) {
@@ -51,7 +59,14 @@ abstract class ServerCommand implements Callable<Integer> {
                 given.put(key, value.toString());
             }
         });
-        serve(options.load(known, given), new Serving(terminal));
+        Settings settings = options.load(known, given);
+        if (onlyChecks) {
+            check(settings);
+            terminal.print(known.stream().map(settings::describe).collect(Collectors.joining("\n")));
+            terminal.say("The settings are valid.");
+        } else {
+            serve(settings, new Serving(terminal));
+        }
         return 0;
     }
 

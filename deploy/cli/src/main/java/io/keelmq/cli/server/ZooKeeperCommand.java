@@ -20,4 +20,9 @@ public final class ZooKeeperCommand extends ServerCommand {
                 "zookeeper on " + zookeeper.address(), CompletableFuture.completedFuture(null), zookeeper.stopped());
         zookeeper.close();
     }
+
+    @Override
+    void check(Settings settings) throws IOException {
+        EmbeddedZooKeeper.check(settings);
+    }
 }

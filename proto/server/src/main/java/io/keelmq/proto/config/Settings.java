@@ -118,6 +118,19 @@ public final class Settings {
         return this;
     }
 
+    /** The value in effect as a line of a settings file, with where it came from. A secret is only said to be there. */
+    public String describe(Setting<?> setting) {
+        Given given = values.get(setting.key());
+        String text = given == null ? setting.defaultText() : given.text();
+        if (text == null || setting.isSecret()) {
+            return "# " + setting.key() + (text == null ? " is not set" : " is set, and not shown");
+        }
+        String origin = given == null ? "default" : given.origin().replaceFirst(": $", "");
+        String shown = text.replaceFirst("://[^/]*@", "://***@");
+        return setting.key() + " = " + (shown.contains("#") ? '"' + shown + '"' : shown) + "  # "
+                + (origin.isEmpty() ? "command line" : origin);
+    }
+
     /** The given value, else the default, else a {@link ConfigException}. */
     public <T> T get(Setting<T> setting) {
         return find(setting)

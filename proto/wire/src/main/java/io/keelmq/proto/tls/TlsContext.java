@@ -32,7 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * TLS 1.3 with one process's certificate and authorities. A server's certificate must name the host that was dialled.
- * Whatever is wrong with the files raises an IllegalArgumentException of one line.
+ * Whatever is wrong with the files raises an IllegalArgumentException of one line. Later handshakes use renewed files,
+ * if those pass the same checks.
  */
 public final class TlsContext implements Tls {
     public static final String PROTOCOL = "TLSv1.3";
@@ -53,17 +54,17 @@ public final class TlsContext implements Tls {
             "h2");
 
     private final Trust trust;
-    private final @Nullable Identity identity;
+    private final @Nullable OwnKeys identity;
     private final boolean mutual;
     private final SSLContext jdk;
     private final Complaints complaints = new Complaints();
 
-    private TlsContext(Trust trust, @Nullable Identity identity, boolean mutual) {
+    private TlsContext(Trust trust, @Nullable OwnKeys identity, boolean mutual) {
         this.trust = trust;
         this.identity = identity;
         this.mutual = mutual;
-        if (mutual && identity != null && !Certificates.suitsClients(identity.leaf())) {
-            throw identity.fault("cannot be used in mutual TLS; add clientAuth to its extended key usage");
+        if (mutual && identity != null) {
+            identity.requireClientUse();
         }
         try {
             jdk = SSLContext.getInstance("TLS");
@@ -81,7 +82,7 @@ public final class TlsContext implements Tls {
     }
 
     public static TlsContext forClient(@Nullable Path authorities, Path certificate, Path key) {
-        return new TlsContext(Trust.in(authorities), new Identity(certificate, key), true);
+        return new TlsContext(Trust.in(authorities), new OwnKeys(certificate, key, any -> {}), true);
     }
 
     /**
@@ -93,7 +94,10 @@ public final class TlsContext implements Tls {
     public static TlsContext forServer(
             Path authorities, Path certificate, Path key, boolean mutual, List<String> hosts) {
         Trust trust = Trust.in(authorities);
-        Identity identity = new Identity(certificate, key);
+        return new TlsContext(trust, new OwnKeys(certificate, key, identity -> check(identity, trust, hosts)), mutual);
+    }
+
+    private static void check(Identity identity, Trust trust, List<String> hosts) {
         try {
             // What the JDK passes for the key exchange of TLS 1.3.
             trust.checkServerTrusted(identity.chain(), "UNKNOWN");
@@ -105,7 +109,6 @@ public final class TlsContext implements Tls {
                 throw identity.fault(Certificates.notFor(identity.leaf(), host));
             }
         }
-        return new TlsContext(trust, identity, mutual);
     }
 
     /** Mutual TLS among servers on these hosts, so that a user's certificate from the same authority is not enough. */

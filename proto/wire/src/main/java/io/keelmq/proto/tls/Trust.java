@@ -38,11 +38,11 @@ final class Trust extends X509ExtendedTrustManager {
         void run() throws CertificateException;
     }
 
-    private final X509ExtendedTrustManager jdk;
+    private final Renewable<X509ExtendedTrustManager> jdk;
     private final String source;
     private final List<String> clientHosts;
 
-    private Trust(X509ExtendedTrustManager jdk, String source, List<String> clientHosts) {
+    private Trust(Renewable<X509ExtendedTrustManager> jdk, String source, List<String> clientHosts) {
         this.jdk = jdk;
         this.source = source;
         this.clientHosts = clientHosts;
@@ -50,11 +50,17 @@ final class Trust extends X509ExtendedTrustManager {
 
     /** The authorities in this file, or without one the JVM's. */
     static Trust in(@Nullable Path file) {
+        return new Trust(
+                new Renewable<>(file == null ? List.of() : List.of(file), () -> read(file)),
+                file == null ? "the JVM's trust store" : file.toString(),
+                List.of());
+    }
+
+    private static X509ExtendedTrustManager read(@Nullable Path file) {
         try {
             TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
             factory.init(file == null ? null : storeOf(Pem.certificates(file)));
-            String source = file == null ? "the JVM's trust store" : file.toString();
-            return new Trust((X509ExtendedTrustManager) factory.getTrustManagers()[0], source, List.of());
+            return (X509ExtendedTrustManager) factory.getTrustManagers()[0];
         } catch (GeneralSecurityException | IOException e) {
             throw new IllegalArgumentException("cannot load the authorities for TLS: " + e.getMessage(), e);
         }
@@ -76,14 +82,14 @@ final class Trust extends X509ExtendedTrustManager {
 
     @Override
     public void checkServerTrusted(X509Certificate[] chain, String type) throws Refusal {
-        explain(chain, null, () -> jdk.checkServerTrusted(chain, type));
+        explain(chain, null, () -> jdk.get().checkServerTrusted(chain, type));
     }
 
     @Override
     public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket) throws Refusal {
         String host = ((SSLSocket) socket).getHandshakeSession().getPeerHost();
         // ZooKeeper makes its own sockets, and does not ask the JDK to check their hosts.
-        explain(chain, host, () -> jdk.checkServerTrusted(chain, type, socket));
+        explain(chain, host, () -> jdk.get().checkServerTrusted(chain, type, socket));
         checkHost(chain[0], host);
     }
 
@@ -101,28 +107,28 @@ final class Trust extends X509ExtendedTrustManager {
             checkServerTrusted(chain, type);
             checkHost(chain[0], host);
         } else {
-            explain(chain, host, () -> jdk.checkServerTrusted(chain, type, engine));
+            explain(chain, host, () -> jdk.get().checkServerTrusted(chain, type, engine));
         }
     }
 
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String type) throws Refusal {
-        checkClient(chain, () -> jdk.checkClientTrusted(chain, type));
+        checkClient(chain, () -> jdk.get().checkClientTrusted(chain, type));
     }
 
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) throws Refusal {
-        checkClient(chain, () -> jdk.checkClientTrusted(chain, type, socket));
+        checkClient(chain, () -> jdk.get().checkClientTrusted(chain, type, socket));
     }
 
     @Override
     public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine) throws Refusal {
-        checkClient(chain, () -> jdk.checkClientTrusted(chain, type, engine));
+        checkClient(chain, () -> jdk.get().checkClientTrusted(chain, type, engine));
     }
 
     @Override
     public X509Certificate[] getAcceptedIssuers() {
-        return jdk.getAcceptedIssuers();
+        return jdk.get().getAcceptedIssuers();
     }
 
     private void checkClient(X509Certificate[] chain, Check check) throws Refusal {
