@@ -150,6 +150,29 @@ class KeyLookupTest {
     }
 
     @Test
+    void showsOnlyWhatTransactionsHaveCommitted() throws Exception {
+        admin.createTopic("ledger", 1);
+        try (var kafka = new KafkaProducer<>(
+                Map.of(
+                        "bootstrap.servers",
+                        CLUSTER.servers().kafkaAddresses().getFirst().toString(),
+                        "transactional.id",
+                        "keys"),
+                new StringSerializer(),
+                new StringSerializer())) {
+            kafka.initTransactions();
+            kafka.beginTransaction();
+            kafka.send(new ProducerRecord<>("ledger", "k", "aborted")).get();
+            kafka.abortTransaction();
+            kafka.beginTransaction();
+            kafka.send(new ProducerRecord<>("ledger", "k", "committed")).get();
+            assertThat(bodies("ledger", "k", 10)).isEmpty();
+            kafka.commitTransaction();
+        }
+        eventually().untilAsserted(() -> assertThat(bodies("ledger", "k", 1)).containsExactly("committed"));
+    }
+
+    @Test
     void saysWhatEachGroupDid() {
         admin.createTopic("orders", 1);
         send(List.of(
