@@ -16,9 +16,12 @@ import io.keelmq.it.cluster.ProcessCluster;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,7 +29,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.assertj.core.api.Assertions;
 import org.awaitility.core.ConditionFactory;
 
@@ -73,16 +75,41 @@ public final class Topics implements AutoCloseable {
     public static List<Path> filesWith(Path directory, String text) throws IOException {
         List<Path> found = new ArrayList<>();
         for (Path file : filesIn(directory)) {
-            if (Files.readString(file, StandardCharsets.ISO_8859_1).contains(text)) {
-                found.add(file);
+            try {
+                if (Files.readString(file, StandardCharsets.ISO_8859_1).contains(text)) {
+                    found.add(file);
+                }
+            } catch (NoSuchFileException e) {
+                passOverKeyFile(file, e);
             }
         }
         return found;
     }
 
     static List<Path> filesIn(Path directory) throws IOException {
-        try (Stream<Path> tree = Files.exists(directory) ? Files.walk(directory) : Stream.empty()) {
-            return tree.filter(Files::isRegularFile).sorted().toList();
+        List<Path> files = new ArrayList<>();
+        if (Files.exists(directory)) {
+            Files.walkFileTree(directory, new SimpleFileVisitor<>() {
+                @Override
+                public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+                    files.add(file);
+                    return FileVisitResult.CONTINUE;
+                }
+
+                @Override
+                public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+                    passOverKeyFile(file, e);
+                    return FileVisitResult.CONTINUE;
+                }
+            });
+        }
+        return files.stream().sorted().toList();
+    }
+
+    /** A running broker makes and deletes these in the background, so one may be gone a moment after it was listed. */
+    private static void passOverKeyFile(Path file, IOException failure) throws IOException {
+        if (!(failure instanceof NoSuchFileException && file.getParent().endsWith("keys"))) {
+            throw failure;
         }
     }
 
