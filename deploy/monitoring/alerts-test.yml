@@ -626,3 +626,18 @@ tests:
             exp_annotations:
               summary: Broker a does not trust its wall clock, so scheduled messages may be late.
               remedy: Set the clocks of the shard's machines right, and keep them so with NTP.
+
+  - name: KeelmqTransactionInDoubt
+    interval: 1m
+    input_series:
+      - series: keelmq_transactions_in_doubt{instance="b1",job="keelmq",shard="s1",broker="a"}
+        values: 0x5 1x5
+    alert_rule_test:
+      - {alertname: KeelmqTransactionInDoubt, eval_time: 5m}
+      - alertname: KeelmqTransactionInDoubt
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {instance: b1, job: keelmq, shard: s1, broker: a, severity: critical}
+            exp_annotations:
+              summary: Consumers on shard s1 wait for a transaction whose outcome is lost.
+              remedy: See `keelmq transaction list`, and abort or commit it.

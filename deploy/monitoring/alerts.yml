@@ -323,3 +323,10 @@ groups:
         annotations:
           summary: Broker {{ $labels.broker }} does not trust its wall clock, so scheduled messages may be late.
           remedy: Set the clocks of the shard's machines right, and keep them so with NTP.
+
+      - alert: KeelmqTransactionInDoubt
+        expr: keelmq_transactions_in_doubt > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Consumers on shard {{ $labels.shard }} wait for a transaction whose outcome is lost.
+          remedy: See `keelmq transaction list`, and abort or commit it.

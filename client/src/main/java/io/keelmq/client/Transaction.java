@@ -15,11 +15,7 @@ package io.keelmq.client;
  * 8 MiB for each shard. A method that throws has ended the transaction.
  */
 public interface Transaction extends AutoCloseable {
-    /**
-     * Copies the message in. It may not be scheduled.
-     *
-     * @throws MessageTooLargeException if the message or the transaction is too large
-     */
+    /** Copies the message in. If it is scheduled, too large or for an unknown topic, {@link #commit} aborts and says so. */
     void send(Message message);
 
     /**

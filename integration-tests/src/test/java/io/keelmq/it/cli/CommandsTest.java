@@ -313,6 +313,16 @@ class CommandsTest {
         assertThat(printed.lines().filter(line -> line.startsWith("shipped")))
                 .containsExactly("shipped o-0", "shipped o-2", "shipped o-3", "shipped o-4");
         assertThat(printed).containsPattern("gave up on o-1: .*declined");
+        assertThat(printed.lines().filter(line -> line.startsWith("expired"))).containsExactly("expired o-1");
+        assertThat(printed).contains("o-1 was placed; billing, expiry, shipping: [DEAD_LETTERED, FILTERED, FILTERED]");
+    }
+
+    @Test
+    void transactionsAreListedAndOnlyAnOpenOneIsAborted() {
+        assertThat(keelmq.run("transaction list --json").json().get("transactions"))
+                .isEmpty();
+        assertThat(keelmq.run("transaction abort none --yes").err())
+                .contains("no transaction 'none' is open or in doubt");
     }
 
     @Test

@@ -123,7 +123,8 @@ class OrderPipelineOutageTest {
 
     private void place(Producer producer, Duration time) throws InterruptedException {
         for (long start = System.nanoTime(); System.nanoTime() - start < time.toNanos(); placed++) {
-            OrderPipeline.place(producer, "orders", "customer-" + placed % CUSTOMERS, Integer.toString(placed));
+            producer.send(OrderPipeline.placed("orders", "customer-" + placed % CUSTOMERS, Integer.toString(placed)))
+                    .join();
             Thread.sleep(40);
         }
     }

@@ -69,6 +69,9 @@ class ClientsTest {
         transact(LEDGERS.getFirst());
         CLUSTER.discardSegments();
         transact(LEDGERS.getLast());
+        // Behind a marker, which for the first is the end of an archive file.
+        LEDGERS.forEach(topic -> CLUSTER.send(
+                Compression.NONE, List.of(Message.to(topic).key("key").body("5").build())));
     }
 
     @ParameterizedTest
@@ -124,9 +127,9 @@ class ClientsTest {
     @EnumSource(names = {"LIBRDKAFKA_2_0", "LIBRDKAFKA_2_14", "KAFKAJS"})
     void itReadsOnlyWhatIsCommittedInTheLogAndInTheArchive(StockClient client) {
         for (String topic : LEDGERS) {
-            assertThat(client.consume(CLUSTER.addresses(), topic, topic + "-" + client, 3))
+            assertThat(client.consume(CLUSTER.addresses(), topic, topic + "-" + client, 4))
                     .extracting(Item::value)
-                    .containsExactly("0", "2", "4");
+                    .containsExactly("0", "2", "4", "5");
         }
     }
 
@@ -165,6 +168,7 @@ class ClientsTest {
                 }
             }
         }
+        patiently().until(() -> CLUSTER.admin().listTransactions().isEmpty());
     }
 
     /** Repetitive, since some clients compress only what becomes smaller. */

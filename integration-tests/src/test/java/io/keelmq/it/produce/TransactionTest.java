@@ -22,6 +22,7 @@ import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.Transaction;
 import io.keelmq.client.TransactionAbortedException;
+import io.keelmq.client.UnknownTopicException;
 import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.it.cluster.SharedCluster;
 import java.time.Duration;
@@ -107,10 +108,18 @@ class TransactionTest {
     void oneThatIsTooLargeOrTooLateStoresNothing() {
         Transaction large = producer.beginTransaction();
         Message megabyte = Message.to(out).queue(0).body(new byte[1 << 20]).build();
-        assertThatThrownBy(() -> IntStream.range(0, 9).forEach(_ -> large.send(megabyte)))
-                .isInstanceOf(MessageTooLargeException.class)
+        IntStream.range(0, 9).forEach(_ -> large.send(megabyte));
+        assertThatThrownBy(large::commit)
+                .isInstanceOf(TransactionAbortedException.class)
+                .hasCauseInstanceOf(MessageTooLargeException.class)
                 .hasMessageContaining("8 MiB");
-        assertThatThrownBy(large::commit).isInstanceOf(TransactionAbortedException.class);
+
+        Transaction scheduling = producer.beginTransaction();
+        toBothShards(scheduling, "now");
+        scheduling.send(Message.to(out).deliverAfter(Duration.ofMillis(1)).build());
+        assertThatThrownBy(scheduling::commit)
+                .isInstanceOf(TransactionAbortedException.class)
+                .hasMessageContaining("schedule");
 
         Transaction late = producer.beginTransaction(Duration.ofMillis(1));
         toBothShards(late, "late");
@@ -205,6 +214,26 @@ class TransactionTest {
         }
 
         patiently().untilAsserted(() -> assertThat(stored()).containsExactlyInAnyOrder("a0", "a1", "b0", "b1"));
+    }
+
+    @Test
+    void aRefusedSendHasTheWholePollDeliveredAgain() {
+        IntStream.range(0, 2)
+                .forEach(queue -> producer.send(
+                                Message.to(out).queue(queue).body("m" + queue).build())
+                        .join());
+        try (PollingConsumer consumer = keel.consumer(group)
+                        .subscribe(out)
+                        .startFrom(Start.earliest())
+                        .startPolling();
+                Transaction transaction = producer.beginTransaction()) {
+            ReceivedMessage first = poll(consumer, 2).getFirst();
+            transaction.send(Message.to("missing").build());
+            transaction.consumed(first);
+            assertThatThrownBy(transaction::commit).hasCauseInstanceOf(UnknownTopicException.class);
+
+            assertThat(poll(consumer, 2)).extracting(ReceivedMessage::bodyText).containsExactlyInAnyOrder("m0", "m1");
+        }
     }
 
     @Test

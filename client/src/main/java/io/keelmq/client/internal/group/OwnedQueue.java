@@ -66,6 +66,9 @@ final class OwnedQueue extends QueueBuffer {
     /** For a polling member: the offset after the last message that its caller was given, or where it last sought. */
     volatile long returnedUpTo;
 
+    /** For a polling member: where it last sought. An aborted transaction does not take it back past that. */
+    volatile long soughtTo;
+
     /** Set by the claim. */
     volatile long groupId;
 

@@ -163,9 +163,8 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
             actOnNotices();
         }
 
-        for (OwnedQueue queue : List.copyOf(transacted)) {
-            transacted.remove(queue);
-            afterTransaction(queue);
+        if (!transacted.isEmpty()) {
+            afterTransactions();
         }
         KeelException cause = expulsion;
         if (cause != null) {
@@ -209,25 +208,32 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     protected void sought(QueueBuffer queue) {
         OwnedQueue owned = OwnedQueue.of(queue);
         owned.returnedUpTo = queue.position();
+        owned.soughtTo = queue.position();
         uncommitted.add(owned);
         Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
     }
 
-    /** After an abort, goes to the first message that no transaction has consumed: the caller may have dropped the rest of its poll. */
-    private void afterTransaction(OwnedQueue queue) {
-        TransactionalProgress.Standing standing = queue.transactions().standing();
-        if (queue.isClosed()) {
-            return;
+    /** After an abort every queue goes back to what is committed, since the caller may have dropped the rest of its poll. */
+    private void afterTransactions() {
+        boolean anyAborted = false;
+        for (OwnedQueue queue : List.copyOf(transacted)) {
+            transacted.remove(queue);
+            TransactionalProgress.Standing standing = queue.transactions().standing();
+            if (queue.isClosed()) {
+                continue;
+            }
+            queue.markDone(Math.max(standing.committedTo(), queue.done().offset()), queue.epoch());
+            anyAborted |= standing.hasAborted();
+            if (standing.hasAborted() || standing.committedTo() > queue.position()) {
+                seek(queue, Math.min(Math.max(queue.done().offset(), queue.soughtTo), standing.uncommittedFrom()));
+            } else {
+                commitFilteredTail(queue);
+            }
         }
-        if (standing.committedTo() > queue.done().offset()) {
-            queue.markDone(standing.committedTo(), queue.epoch());
-        }
-        if (standing.hasAborted() && standing.uncommittedFrom() != TransactionalProgress.NONE) {
-            seek(queue, standing.uncommittedFrom());
-        } else if (standing.hasAborted() || standing.committedTo() > queue.position()) {
-            seek(queue, standing.committedTo());
-        } else {
-            commitFilteredTail(queue);
+        for (OwnedQueue queue : anyAborted ? List.copyOf(uncommitted) : List.<OwnedQueue>of()) {
+            if (!queue.isClosed() && queue.returnedUpTo > Math.max(queue.done().offset(), queue.soughtTo)) {
+                seek(queue, Math.max(queue.done().offset(), queue.soughtTo));
+            }
         }
     }
 

@@ -2,6 +2,7 @@ package io.keelmq.client.internal.produce;
 
 import io.keelmq.client.ClosedException;
 import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Transaction;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** A {@link Transaction}, which gathers one request for each shard until it is committed. */
 final class BufferedTransaction implements Transaction {
@@ -40,6 +42,7 @@ final class BufferedTransaction implements Transaction {
     private final Map<String, TopicRoute> routes = new HashMap<>();
 
     private final Map<String, Integer> keylessQueues = new HashMap<>();
+    private @Nullable KeelException refusal;
     private boolean ended;
     private boolean committed;
     private boolean unknown;
@@ -61,21 +64,34 @@ final class BufferedTransaction implements Transaction {
     @Override
     public synchronized void send(Message given) {
         endOnFailure(() -> {
-            if (given.isDeferred()) {
-                throw new InvalidRequestException(
-                        "a transaction may not schedule or prepare a message; send it outside");
-            }
-            Message message = MessageCopy.withoutMarkers(given);
-            TopicRoute topic = routes.computeIfAbsent(message.topic(), name -> {
-                try {
-                    return cluster.topic(name);
-                } catch (IllegalArgumentException badName) {
-                    throw new InvalidRequestException(String.valueOf(badName.getMessage()));
+            // A refusal waits for the commit, by when the caller has named what it consumed, and must be given again.
+            try {
+                if (refusal == null) {
+                    add(given);
                 }
-            });
-            int queue = queueFor(topic, message);
-            partOf(topic.shardOf(queue)).add(topic, queue, message);
+            } catch (KeelException e) {
+                refusal = e;
+            }
         });
+    }
+
+    private void add(Message given) {
+        if (given.isDeferred()) {
+            throw new InvalidRequestException("a transaction may not schedule or prepare a message; send it outside");
+        }
+        if (given.isDeferred()) {
+            throw new InvalidRequestException("a transaction may not schedule or prepare a message");
+        }
+        Message message = MessageCopy.withoutMarkers(given);
+        TopicRoute topic = routes.computeIfAbsent(message.topic(), name -> {
+            try {
+                return cluster.topic(name);
+            } catch (IllegalArgumentException badName) {
+                throw new InvalidRequestException(String.valueOf(badName.getMessage()));
+            }
+        });
+        int queue = queueFor(topic, message);
+        partOf(topic.shardOf(queue)).add(topic, queue, message);
     }
 
     @Override
@@ -101,7 +117,11 @@ final class BufferedTransaction implements Transaction {
             return;
         }
         endOnFailure(() -> {
-            if (hasTimedOut()) {
+            KeelException refused = refusal;
+            if (refused != null) {
+                throw new TransactionAbortedException(
+                        "the transaction is aborted: " + refused.getMessage(), refused.isRetriable(), refused);
+            } else if (hasTimedOut()) {
                 throw timedOut();
             } else if (!parts.values().stream().allMatch(TransactionPart::consumesInOrder)) {
                 throw new TransactionAbortedException(

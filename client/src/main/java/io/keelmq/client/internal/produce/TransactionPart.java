@@ -35,9 +35,9 @@ final class TransactionPart {
         if (batches.batchCount() > 0
                 && (batches.sizeBytes() + BatchRecord.HEADER_BYTES + messageBytes > Limits.MAX_SEND_BYTES
                         || batches.batchCount() == Limits.MAX_QUEUES_PER_REQUEST)) {
-            throw new MessageTooLargeException("the transaction is too large, and is aborted: it may have "
+            throw new MessageTooLargeException("a transaction may have "
                     + (Limits.MAX_SEND_BYTES >> 20) + " MiB in " + Limits.MAX_QUEUES_PER_REQUEST
-                    + " batches for each shard, and has more for '" + shard + "'; split it");
+                    + " batches for each shard, and this has more for '" + shard + "'; split it");
         }
         batches.reliesOn(topic.placementOf(queue).getSinceVersion());
         batches.add(topic, topic.queueId(queue), message, messageBytes, System.currentTimeMillis(), new PendingSend());

@@ -9,6 +9,7 @@ import io.keelmq.cli.dev.LocalCluster;
 import io.keelmq.client.Admin;
 import io.keelmq.client.Permission;
 import io.keelmq.client.Permission.Action;
+import io.keelmq.client.TransactionInfo;
 import io.keelmq.it.cluster.Authority;
 import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.tools.NeedsTools;
@@ -133,6 +134,25 @@ class SecurityTest {
         assertThatThrownBy(() -> overTls.with("max.block.ms", 1_000).send(name, "b"))
                 .isInstanceOf(org.apache.kafka.common.errors.TimeoutException.class);
         assertThat(admin.offsets(name).getFirst().end()).isOne();
+    }
+
+    @Test
+    void aTransactionalIdNeedsItsOwnPermission() throws Exception {
+        admin.grant(name, Permission.topics(Action.PRODUCE, name));
+        try (var producer = user.with("transactional.id", name + ".till").producer()) {
+            assertThatThrownBy(producer::initTransactions).isInstanceOf(AuthorizationException.class);
+        }
+
+        admin.grant(name, Permission.transactionalIds(Action.PRODUCE, name + "."));
+        try (var producer = user.with("transactional.id", name + ".till").producer()) {
+            producer.initTransactions();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>(name, "a")).get();
+            assertThat(admin.listTransactions())
+                    .extracting(TransactionInfo::user)
+                    .containsExactly(name);
+            producer.commitTransaction();
+        }
     }
 
     @Test

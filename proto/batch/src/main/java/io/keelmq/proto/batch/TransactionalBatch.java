@@ -40,11 +40,28 @@ public final class TransactionalBatch {
 
     /** A plain batch with no messages, which takes the offsets of the stamped record that fills a buffer. */
     public static ByteBuffer emptied(ByteBuffer batch) {
-        ByteBuffer empty = SparseBatches.filter(batch, BatchRecord.baseOffset(batch, 0), message -> false);
-        empty.putInt(KafkaBatch.BASE_SEQUENCE, -1);
+        // From the header alone, since a broker stores the SDK's compressed messages without having decoded them.
+        ByteBuffer empty = ByteBuffer.allocate(KafkaBatch.MESSAGES).put(0, batch, 0, KafkaBatch.MESSAGES);
+        BatchRecord.writeEnvelope(
+                empty, 0, empty.limit(), BatchRecord.queueId(batch, 0), BatchRecord.tagBits(batch, 0));
+        empty.putInt(KafkaBatch.LENGTH, empty.limit() - KafkaBatch.EPOCH)
+                .putLong(KafkaBatch.MAX_TIMESTAMP, -1)
+                .putInt(KafkaBatch.BASE_SEQUENCE, -1)
+                .putInt(KafkaBatch.COUNT, 0);
         rewrite(empty, 0, 0, -1, (short) -1);
         BatchRecord.stamp(empty, 0, BatchRecord.baseOffset(batch, 0), BatchRecord.epoch(batch, 0));
         return empty;
+    }
+
+    /** A marker of no transaction, at the last offset of a stamped record. A reader passes over it, and so over all of those offsets. */
+    public static ByteBuffer markerInPlaceOf(ByteBuffer buffer, int at) {
+        ByteBuffer marker = marker(BatchRecord.queueId(buffer, at), -1, (short) -1, true, -1);
+        BatchRecord.stamp(
+                marker,
+                0,
+                BatchRecord.baseOffset(buffer, at) + BatchRecord.messageCount(buffer, at) - 1,
+                BatchRecord.epoch(buffer, at));
+        return marker;
     }
 
     private static void rewrite(ByteBuffer buffer, int at, int attributes, long producerId, short producerEpoch) {

@@ -8,8 +8,10 @@ import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.LeasedBytes;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.RecordIterator;
+import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.wire.ProblemException;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -193,8 +195,14 @@ final class ColdPull {
                             new LinkedHashSet<>());
                 }
                 cursor.found.aborted().addAll(plan.abortedIn(records, batch.at()));
-                int length = batch.length() - BatchRecord.ENVELOPE_BYTES;
-                cursor.found.batches().add(bytes.retainedSlice(batch.at() + BatchRecord.ENVELOPE_BYTES, length));
+                // kafkajs would ask for ever again after an answer with only empty batches, but moves past a marker.
+                ByteBuf bare = cursor.readsCommitted() && BatchRecord.storedCount(records, batch.at()) == 0
+                        ? Unpooled.wrappedBuffer(TransactionalBatch.markerInPlaceOf(records, batch.at())
+                                .position(BatchRecord.ENVELOPE_BYTES))
+                        : bytes.retainedSlice(
+                                batch.at() + BatchRecord.ENVELOPE_BYTES, batch.length() - BatchRecord.ENVELOPE_BYTES);
+                int length = bare.readableBytes();
+                cursor.found.batches().add(bare);
                 cursor.foundBytes += length;
                 cursor.deliveredOffset =
                         BatchRecord.baseOffset(records, batch.at()) + BatchRecord.messageCount(records, batch.at());

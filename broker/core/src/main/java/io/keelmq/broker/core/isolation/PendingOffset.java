@@ -1,5 +1,7 @@
 package io.keelmq.broker.core.isolation;
 
+import io.keelmq.broker.core.log.RecordText;
+
 /**
  * A group's offset that counts only if its transaction commits.
  *
@@ -8,4 +10,9 @@ package io.keelmq.broker.core.isolation;
  * @param epoch with {@code metadata}, what Kafka's clients commit beside an offset
  */
 public record PendingOffset(
-        String classicGroup, long groupId, long token, long queue, long offset, int epoch, String metadata) {}
+        String classicGroup, long groupId, long token, long queue, long offset, int epoch, String metadata) {
+    /** At least what it takes in the log, pending or committed. */
+    public int recordBytes() {
+        return 64 + RecordText.bytes(classicGroup, metadata);
+    }
+}

@@ -90,7 +90,10 @@ public final class TransactionParticipant {
     public CompletableFuture<?> end(TransactionId id, boolean commits) {
         int bytes = RECORD_BYTES
                 + (transactions.of(id.producerId()) instanceof OpenTransaction open
-                        ? MARKER_BYTES * (open.queues().size() + open.offsets().size())
+                        ? MARKER_BYTES * open.queues().size()
+                                + open.offsets().stream()
+                                        .mapToInt(PendingOffset::recordBytes)
+                                        .sum()
                         : 0);
         return log.write(Purpose.END, bytes, entries -> {
             ByteBuffer ended = ParticipantRecords.ended(id.producerId(), id.serial(), id.producerEpoch());

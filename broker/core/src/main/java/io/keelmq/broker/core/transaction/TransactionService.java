@@ -9,7 +9,6 @@ import io.keelmq.broker.core.isolation.OpenTransactions;
 import io.keelmq.broker.core.isolation.ParticipantRecords;
 import io.keelmq.broker.core.isolation.PendingOffset;
 import io.keelmq.broker.core.log.LogThread;
-import io.keelmq.broker.core.log.RecordText;
 import io.keelmq.broker.core.produce.WholeSend;
 import io.keelmq.broker.core.transaction.TransactionCoordinator.Caller;
 import io.keelmq.broker.core.transaction.TransactionLog.Purpose;
@@ -164,9 +163,7 @@ public final class TransactionService {
     public <T> CompletableFuture<Optional<T>> addOffsets(
             Caller caller, List<PendingOffset> pending, Supplier<Optional<T>> check) {
         int bytes = FIXED_BYTES
-                + pending.stream()
-                        .mapToInt(each -> BYTES_PER_OFFSET + RecordText.bytes(each.classicGroup(), each.metadata()))
-                        .sum();
+                + pending.stream().mapToInt(PendingOffset::recordBytes).sum();
         if (bytes > log.maxEntryBytes()) {
             throw ProblemException.permanent(
                     ProblemCode.TOO_LARGE, "the offsets are more than one entry of this log holds");

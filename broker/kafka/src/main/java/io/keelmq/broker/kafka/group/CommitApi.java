@@ -89,10 +89,12 @@ public final class CommitApi {
                                     () -> Optional.of(
                                                     group.hasEnded()
                                                             ? Errors.NOT_COORDINATOR
-                                                            : group.membership.mayCommitInTransaction(
-                                                                    plain.memberId(),
-                                                                    plain.groupInstanceId(),
-                                                                    plain.generationIdOrMemberEpoch()))
+                                                            : !hasRoom(group, offsets)
+                                                                    ? Errors.INVALID_COMMIT_OFFSET_SIZE
+                                                                    : group.membership.mayCommitInTransaction(
+                                                                            plain.memberId(),
+                                                                            plain.groupInstanceId(),
+                                                                            plain.generationIdOrMemberEpoch()))
                                             .filter(error -> error != Errors.NONE))
                             .handle((objection, failure) -> failure == null
                                     ? objection.orElse(Errors.NONE)
@@ -186,20 +188,24 @@ public final class CommitApi {
                 return refusal;
             }
             List<Offset> changed = group.changedAmong(offsets);
-            ClassicGroups.Group stored = group.stored();
-            long growth = changed.stream()
-                    .mapToLong(next -> next.heapBytes()
-                            - (stored.offset(next.queue()) instanceof Offset before ? before.heapBytes() : 0))
-                    .sum();
-            if (growth > 0
-                    && stored.offsetBytes() + growth > Coordinator.SMALL_GROUP_BYTES
-                    && !coordinator.hasHeapFor(growth)) {
+            if (!hasRoom(group, changed)) {
                 return Errors.INVALID_COMMIT_OFFSET_SIZE;
             }
             group.noteOffsets(changed);
             records.addAll(ClassicGroups.offsets(group.name, changed));
             return Errors.NONE;
         });
+    }
+
+    private boolean hasRoom(HeldGroup group, List<Offset> offsets) {
+        ClassicGroups.Group stored = group.stored();
+        long growth = offsets.stream()
+                .mapToLong(next -> next.heapBytes()
+                        - (stored.offset(next.queue()) instanceof Offset before ? before.heapBytes() : 0))
+                .sum();
+        return growth <= 0
+                || stored.offsetBytes() + growth <= Coordinator.SMALL_GROUP_BYTES
+                || coordinator.hasHeapFor(growth);
     }
 
     public CompletableFuture<OffsetFetchResponseData> fetch(Call call, OffsetFetchRequestData request) {
