@@ -165,9 +165,8 @@ class ScheduleTest {
         assertRefused(message("x").deliverAfter(YEAR).scheduleId("i".repeat(257)), "1 to 256 bytes");
         assertRefused(message("x").scheduleId("alone"), "a delivery time or a delay");
         try (Transaction transaction = producer.beginTransaction()) {
-            assertThatThrownBy(() ->
-                            transaction.send(message("x").deliverAfter(YEAR).build()))
-                    .hasMessageContaining("a transaction may not schedule");
+            transaction.send(message("x").deliverAfter(YEAR).build());
+            assertThatThrownBy(transaction::commit).hasMessageContaining("a transaction may not schedule");
         }
         send(message("kept").deliverAfter(YEAR).scheduleId("kept"));
         assertThatThrownBy(() -> schedules.reschedule(topic, "kept", Duration.ofDays(400)))

@@ -158,9 +158,7 @@ public final class ClusterSchedules implements Schedules {
         ScheduleChanged latest = ScheduleChanged.getDefaultInstance();
         boolean wasPending = false;
         for (String shard : shardsOf(route)) {
-            if (wasPending && cluster.routes().master(shard) == null) {
-                continue;
-            }
+
             ScheduleChanged answer = masters.ask(shard, request).getScheduleChanged();
             wasPending |= answer.getOutcome() == ScheduleChanged.Outcome.DONE && answer.getEndedMillis() == 0;
             latest = answer.getEndedMillis() > latest.getEndedMillis() ? answer : latest;

@@ -79,9 +79,7 @@ final class BufferedTransaction implements Transaction {
         if (given.isDeferred()) {
             throw new InvalidRequestException("a transaction may not schedule or prepare a message; send it outside");
         }
-        if (given.isDeferred()) {
-            throw new InvalidRequestException("a transaction may not schedule or prepare a message");
-        }
+
         Message message = MessageCopy.withoutMarkers(given);
         TopicRoute topic = routes.computeIfAbsent(message.topic(), name -> {
             try {

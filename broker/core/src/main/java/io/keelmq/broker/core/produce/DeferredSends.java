@@ -18,6 +18,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the messages of a send that are scheduled or prepared into timers' records. That is done off the log thread. */
@@ -31,6 +32,9 @@ public final class DeferredSends {
     /** What a timer grows by when it is moved or delivered, with its mark. */
     private static final int MARK_BYTES = 64;
 
+    /** What split batches have grown by, and hold of the heap until they are answered. */
+    private final AtomicLong expandedBytes = new AtomicLong();
+
     private final Store store;
     private final LogWriter writer;
     private final Timers timers;
@@ -41,6 +45,16 @@ public final class DeferredSends {
         this.writer = writer;
         this.timers = timers;
         this.clock = clock;
+    }
+
+    /** Whether another batch may be split now. A few compressed bytes can expand to a megabyte, which no connection is charged for. */
+    public boolean hasMemory() {
+        return expandedBytes.get() < Runtime.getRuntime().maxMemory() / 16;
+    }
+
+    /** Notes what a split has added, or with a negative number, gives it back. */
+    public void hold(int bytes) {
+        expandedBytes.addAndGet(bytes);
     }
 
     /** Gives a checked Kafka batch that has such messages its parts, or returns why it is refused. */

@@ -4,9 +4,11 @@ import io.keelmq.broker.core.log.Durability;
 import io.keelmq.broker.core.log.Leadership;
 import io.keelmq.broker.core.log.LogWriter;
 import io.keelmq.broker.core.log.Routine;
+import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.timer.Decision;
 import io.keelmq.broker.core.timer.Timer;
 import io.keelmq.broker.core.timer.TimerIndex;
+import io.keelmq.broker.core.timer.TimerRecord;
 import io.keelmq.broker.core.timer.Timers;
 import io.keelmq.store.Store;
 import java.io.IOException;
@@ -19,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Appends the decisions of one epoch's master. */
-record DecisionLog(Leadership master, Store store, Timers timers, ScheduleMetrics metrics) {
+record DecisionLog(Leadership master, Store store, Catalog catalog, Timers timers, ScheduleMetrics metrics) {
     private static final Logger LOG = LoggerFactory.getLogger(DecisionLog.class);
     /** The most of timers' records that one entry decides on, unless it is a single one. The smallest segment holds it. */
     long entryBytes() {
@@ -54,7 +56,7 @@ record DecisionLog(Leadership master, Store store, Timers timers, ScheduleMetric
                 master.requireLasting();
                 List<ByteBuffer> records = new ArrayList<>();
                 for (int i = 0; i < decisions.size(); i++) {
-                    if (timers.allows(decisions.get(i), indexedTo)) {
+                    if (timers.allows(decisions.get(i), indexedTo) && !isOfDeletedTopic(decisions.get(i))) {
                         appended.set(i);
                         records.addAll(decisions.get(i).records());
                     }
@@ -71,6 +73,12 @@ record DecisionLog(Leadership master, Store store, Timers timers, ScheduleMetric
                 answer.complete(appended);
             }
         }));
+    }
+
+    /** Its batch would bring back a queue whose deletion may be logged already. */
+    private boolean isOfDeletedTopic(Decision decision) {
+        return decision.message() instanceof TimerRecord message
+                && catalog.view().isDeleted(message.topicId());
     }
 
     /** Completes, on the log thread, once all that has been appended is on every in-sync replica's disk. */

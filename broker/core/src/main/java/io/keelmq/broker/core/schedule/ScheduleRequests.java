@@ -117,14 +117,28 @@ public final class ScheduleRequests {
             TimerIndex.Standing standing = index.find(id, now);
             if (!(standing instanceof TimerIndex.Pending(Timer timer))) {
                 answers.add(Map.entry(asked, asked.request.answer(standing)));
-            } else if (seen.add(id) && (decisions.isEmpty() || bytes + timer.length() <= log.entryBytes())) {
+            } else if (seen.add(id)
+                    && (decisions.isEmpty()
+                            || (bytes + timer.length() <= log.entryBytes()
+                                    && asked.request.writesMessage()
+                                            == deciding.getFirst().request.writesMessage()))) {
                 bytes += timer.length();
                 TimerRecord record = reader.read(List.of(timer)).get(timer);
                 decisions.add(record == null ? log.giveUp(timer) : asked.request.decide(timer, record, now));
                 deciding.add(asked);
             }
         }
-        BitSet appended = decisions.isEmpty() ? new BitSet() : log.append(decisions, index, false);
+        BitSet appended = new BitSet();
+        try {
+            if (!decisions.isEmpty()) {
+                appended =
+                        log.append(decisions, index, deciding.getFirst().request.writesMessage());
+            }
+        } catch (IOException e) {
+            // Only these, since a disk that is too full for a commit still takes a cancellation.
+            deciding.forEach(asked -> asked.answer.completeExceptionally(interrupted(e)));
+            takenChanges.removeAll(deciding);
+        }
         appended.stream()
                 .filter(i -> decisions.get(i).message() != null)
                 .forEach(i -> answers.add(Map.entry(deciding.get(i), Change.Answer.DONE)));

@@ -20,6 +20,8 @@ import io.keelmq.store.Store;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,7 +131,16 @@ public final class Scheduler implements AutoCloseable {
         if (index == null) {
             return Duration.ZERO;
         }
-        Duration untilDue = current.delivery.step(index);
+        Duration untilDue;
+        try {
+            untilDue = current.delivery.step(index);
+        } catch (IOException e) {
+            if (!core.store.isDiskFull()) {
+                throw e;
+            }
+            // The pause after a failure would slow retention, which is what makes room.
+            return served ? Duration.ZERO : Collections.min(List.of(untilRetention, UNUSED_PAUSE));
+        }
         if (served || untilDue.isZero()) {
             return Duration.ZERO;
         }
@@ -143,7 +154,7 @@ public final class Scheduler implements AutoCloseable {
 
     private Term termOf(Leadership master) {
         if (term == null || !term.log.master().equals(master)) {
-            DecisionLog log = new DecisionLog(master, core.store, timers, metrics);
+            DecisionLog log = new DecisionLog(master, core.store, core.catalog, timers, metrics);
             term = new Term(
                     log,
                     new Delivery(log, core.catalog, clock, new ReadAhead(reader, core.pool), maxRate),

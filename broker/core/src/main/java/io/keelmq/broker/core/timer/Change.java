@@ -31,6 +31,11 @@ public record Change(Kind kind, int topicId, String id, long millis) {
         return TimerId.of(topicId, kind == Kind.COMMIT || kind == Kind.ROLL_BACK, id);
     }
 
+    /** Whether it writes the message again, and so is refused whenever a send would be. */
+    public boolean writesMessage() {
+        return kind == Kind.COMMIT || kind == Kind.RESCHEDULE;
+    }
+
     /** For a message that is pending. */
     public Decision decide(Timer timer, TimerRecord message, long nowMillis) {
         return switch (kind) {

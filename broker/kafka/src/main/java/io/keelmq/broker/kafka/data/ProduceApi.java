@@ -4,6 +4,7 @@ import io.keelmq.broker.core.log.ColdPool;
 import io.keelmq.broker.core.log.Durability;
 import io.keelmq.broker.core.metadata.Authorizer;
 import io.keelmq.broker.core.metadata.Catalog;
+import io.keelmq.broker.core.produce.DeferredSends;
 import io.keelmq.broker.core.produce.ProduceService;
 import io.keelmq.broker.core.produce.QueueSend;
 import io.keelmq.broker.kafka.admin.TopicSettings;
@@ -107,6 +108,9 @@ public final class ProduceApi {
         /** What its batches have grown by on the heap, as their scheduled messages were split off. */
         int expandedBytes;
 
+        /** The broker had no memory to split the next batch. */
+        boolean isPutOff;
+
         ByteBuf buffer = Unpooled.EMPTY_BUFFER;
         ByteBuffer records = Unpooled.EMPTY_BUFFER.nioBuffer();
 
@@ -116,9 +120,7 @@ public final class ProduceApi {
         }
 
         boolean hasMoreToCheck() {
-            return faults.size() < parts.size()
-                    && checker.decodedBytes() < MAX_DECODED_BYTES
-                    && expandedBytes < 8 * MERGED_BYTES;
+            return faults.size() < parts.size() && checker.decodedBytes() < MAX_DECODED_BYTES && !isPutOff;
         }
     }
 
@@ -276,22 +278,29 @@ public final class ProduceApi {
                             long startNanos = System.nanoTime();
                             while (merged.hasMoreToCheck()
                                     && (pool == null || System.nanoTime() - startNanos < SLICE_NANOS)) {
-                                Part part = merged.parts.get(merged.faults.size());
-                                ByteBuffer record = merged.records.slice(part.send.at, part.send.length);
-                                ForeignBatch.Fault fault = merged.checker.check(record, part.queue, part.rules);
-                                merged.faults.add(
-                                        fault == null && merged.checker.hasDeferred()
-                                                ? cluster.core()
-                                                        .produce
-                                                        .deferred
-                                                        .split(part.send, record)
-                                                : fault);
-                                merged.expandedBytes += part.send.storedBytes() - part.send.length;
+                                checkNext(merged);
                             }
                             return merged.hasMoreToCheck();
                         },
                         pool == null ? Runnable::run : pool)
                 .thenCompose(more -> more ? check(merged, pool) : CompletableFuture.completedFuture(true));
+    }
+
+    private void checkNext(Merged merged) {
+        Part part = merged.parts.get(merged.faults.size());
+        ByteBuffer record = merged.records.slice(part.send.at, part.send.length);
+        ForeignBatch.Fault fault = merged.checker.check(record, part.queue, part.rules);
+        DeferredSends deferred = cluster.core().produce.deferred;
+        if (fault != null || !merged.checker.hasDeferred()) {
+            merged.faults.add(fault);
+        } else if (merged.expandedBytes < 8 * MERGED_BYTES && deferred.hasMemory()) {
+            merged.faults.add(deferred.split(part.send, record));
+            int growth = Math.max(0, part.send.storedBytes() - part.send.length);
+            merged.expandedBytes += growth;
+            deferred.hold(growth);
+        } else {
+            merged.isPutOff = true;
+        }
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
@@ -313,6 +322,9 @@ public final class ProduceApi {
         }
         if (merged.faults.size() < merged.parts.size()) {
             cluster.core().queueSends.onRefusedUnseen();
+        }
+        if (merged.expandedBytes > 0) {
+            stored.whenComplete((_, _) -> cluster.core().produce.deferred.hold(-merged.expandedBytes));
         }
         stored.whenCompleteAsync(
                 (_, failure) -> {
