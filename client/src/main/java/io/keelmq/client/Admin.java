@@ -78,7 +78,8 @@ public interface Admin {
     /**
      * Takes an empty shard whose brokers have stopped out of the cluster.
      *
-     * @throws InvalidRequestException saying what it still holds, or which brokers run
+     * @throws InvalidRequestException saying what it still holds, which transaction needs it, or which brokers run
+     * @throws UnavailableException if another shard has no master to ask about its transactions
      */
     void removeShard(String shard);
 

@@ -117,7 +117,7 @@ final class Term {
                 heap,
                 access,
                 this::beforeJoin,
-                group -> shards.askToRelease(group, intake.open()));
+                group -> shards.askToRelease(group, intake.forNewSlots()));
         boolean restarted = recovery.hasEnsembleRestarted();
         if (restarted) {
             LOG.atLevel(shards.census().isEmpty() ? Level.DEBUG : Level.INFO)
@@ -151,8 +151,8 @@ final class Term {
 
     /** A ZooKeeper that may have been restored does not know yet what the shard holds. */
     void removeShard(String name) {
-        requireConfirmed();
-        intake.remove(name);
+        requireNothingForgotten();
+        intake.remove(name, groups.classicNames());
     }
 
     Groups groups() {
@@ -275,7 +275,7 @@ final class Term {
         if (!directory.isFixed(slot)) {
             requireNothingForgotten();
         }
-        return directory.find(slot, intake.open());
+        return directory.find(slot, intake.forNewSlots());
     }
 
     /**

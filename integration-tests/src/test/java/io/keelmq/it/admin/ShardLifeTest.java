@@ -94,7 +94,7 @@ class ShardLifeTest {
     }
 
     private void onlyAnEmptyShardIsRemoved(Node stray) {
-        assertThatThrownBy(() -> admin.removeShard("s1")).hasMessageContainingAll("6 queue(s) of 'orders'", "slot(s)");
+        assertThatThrownBy(() -> admin.removeShard("s1")).hasMessageContainingAll("6 queue(s) of 'orders'");
         assertThat(keelmq.run("shard remove s2 --yes").err()).contains("15 queue(s)", "'scratch'", "stray");
         List.of("scratch", "elsewhere", "dlq.picky").forEach(admin::deleteTopic);
         stray.terminate();

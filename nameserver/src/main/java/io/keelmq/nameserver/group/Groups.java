@@ -93,6 +93,14 @@ public final class Groups {
         context.znodes().load().forEach(record -> remember(new Group(record, context)));
     }
 
+    /** The groups that Kafka's clients have, whose offsets are with their coordinators. */
+    public List<String> classicNames() {
+        return groups.values().stream()
+                .filter(Group::isClassic)
+                .map(Group::name)
+                .toList();
+    }
+
     public ClassicGroups classic() {
         return classic;
     }

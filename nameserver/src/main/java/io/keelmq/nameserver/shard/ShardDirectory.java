@@ -26,7 +26,8 @@ import java.util.function.Consumer;
 
 /**
  * What every broker is told of every shard, since Kafka's clients ask any of them: who leads, each broker's node id, and
- * which slots the shard coordinates. Node ids and slots are stored before they are told, and never change.
+ * which slots the shard coordinates. Node ids and slots are stored before they are told. Node ids never change, and a slot
+ * moves only when its shard is removed.
  */
 public final class ShardDirectory {
     private static final String PATH = "/directory";
@@ -72,6 +73,18 @@ public final class ShardDirectory {
 
     int slotsOf(String shard) {
         return recordOf(shard).getSlotsCount();
+    }
+
+    boolean coordinates(String shard, String group) {
+        return recordOf(shard).getSlotsList().contains(Slots.of(group));
+    }
+
+    /** Each is fixed anew at its next use. */
+    void freeSlotsOf(String shard) {
+        if (slotsOf(shard) > 0) {
+            save(shard, recordOf(shard).toBuilder().clearSlots());
+            publish(requireNonNull(views.get(shard)).toBuilder().clearSlots());
+        }
     }
 
     public boolean isFixed(int slot) {

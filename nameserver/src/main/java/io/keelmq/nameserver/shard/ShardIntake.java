@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
 public final class ShardIntake {
     private static final Logger LOG = LoggerFactory.getLogger(ShardIntake.class);
     private static final String PATH = "/intake";
-    private static final int NAMED_TOPICS = 5;
+    private static final int MAX_NAMED = 5;
 
     private final FencedStore store;
     private final Shards shards;
@@ -51,7 +51,13 @@ public final class ShardIntake {
                 .build();
     }
 
-    public Set<String> open() {
+    /** A slot cannot be refused as a topic can, so with no open shard a cordoned one is better than one that is new. */
+    public Set<String> forNewSlots() {
+        Set<String> open = open();
+        return open.isEmpty() ? Set.copyOf(record.getCordonedList()) : open;
+    }
+
+    private Set<String> open() {
         List<Census> all = shards.census();
         int most = mostReplicas(all);
         return all.stream()
@@ -126,16 +132,21 @@ public final class ShardIntake {
         return summaryOf(shard);
     }
 
-    public void remove(String name) {
+    /** The caller has made sure that no unfinished transaction needs the shard, which only brokers know. */
+    public void remove(String name, List<String> classicGroups) {
         Shard shard = shards.require(name);
         List<String> obstacles = new ArrayList<>();
         if (catalog.queuesOn(name) > 0) {
             obstacles.add("it holds " + catalog.queuesOn(name) + " queue(s) of " + topicsOn(name)
                     + ", which must be deleted");
         }
-        if (directory.slotsOf(name) > 0) {
-            obstacles.add("it coordinates " + directory.slotsOf(name)
-                    + " slot(s) of Kafka's groups and transactional ids, which never move");
+        List<String> held = classicGroups.stream()
+                .filter(group -> directory.coordinates(name, group))
+                .toList();
+        if (!held.isEmpty()) {
+            obstacles.add("it coordinates " + held.size() + " group(s) of Kafka's clients, such as "
+                    + held.stream().limit(MAX_NAMED).map(Names::quote).collect(Collectors.joining(", "))
+                    + ", which must be deleted while it runs");
         }
         if (!shard.runningBrokers().isEmpty()) {
             obstacles.add(
@@ -144,6 +155,7 @@ public final class ShardIntake {
         if (!obstacles.isEmpty()) {
             throw refusal("shard " + Names.quote(name) + " cannot be removed: " + String.join("; ", obstacles));
         }
+        directory.freeSlotsOf(name);
         save(without(name));
         shards.remove(shard);
         LOG.warn("Shard {} is removed", name);
@@ -154,12 +166,11 @@ public final class ShardIntake {
         int count = 0;
         for (Topic topic : catalog.withPrefix("", "")) {
             if (topic.getPlacementsList().stream().map(Placement::getShard).anyMatch(shard::equals)
-                    && ++count <= NAMED_TOPICS) {
+                    && ++count <= MAX_NAMED) {
                 named.add(Names.quote(topic.getName()));
             }
         }
-        return String.join(", ", named)
-                + (count > NAMED_TOPICS ? " and " + (count - NAMED_TOPICS) + " more topics" : "");
+        return String.join(", ", named) + (count > MAX_NAMED ? " and " + (count - MAX_NAMED) + " more topics" : "");
     }
 
     private ShardSummary summaryOf(Census shard) {

@@ -85,7 +85,7 @@ public final class KeyBackfill {
     }
 
     /**
-     * Makes one file.
+     * Tries to make one file.
      *
      * @param unasked how far to go if no search waits
      * @return the size of its source, or 0 if there is nothing to do for now
@@ -95,7 +95,9 @@ public final class KeyBackfill {
             return 0;
         }
         for (Source source : missing(unasked.compareTo(demanded) > 0 ? unasked : demanded)) {
-            if (!failed.contains(source) && tryToIndex(source)) {
+            if (!failed.contains(source)) {
+                // A failure may have read as much, so it is paced too.
+                tryToIndex(source);
                 return Math.max(1, source.bytes());
             }
         }
@@ -134,14 +136,13 @@ public final class KeyBackfill {
     }
 
     /** A source may be cut, replaced, damaged or not copied yet. Others see to that, so it is only tried again. */
-    private boolean tryToIndex(Source source) throws IOException {
+    private void tryToIndex(Source source) throws IOException {
         try {
             switch (source) {
                 case OfLog log -> index(log.from, log.to);
                 case OfArchive archived -> index(archived.file);
             }
             trouble = "";
-            return true;
         } catch (IOException e) {
             checkRunning();
             LOG.debug("Will index the keys of {} later: {}", source, e.toString());
@@ -150,7 +151,6 @@ public final class KeyBackfill {
             if (e instanceof LogDamagedException damage && isDemanded()) {
                 store.reader().verifyCold(damage.position());
             }
-            return false;
         } finally {
             writer.discard();
         }
@@ -160,7 +160,7 @@ public final class KeyBackfill {
         try (EntryScanner entry = store.reader().scanCold(from, to)) {
             int epoch = 0;
             while (entry.next()) {
-                checkRunning();
+                checkMayGoOn();
                 epoch = entry.epoch();
                 if (!entry.isHole() && !writer.addAll(entry.payload())) {
                     LOG.debug("The entry at position {} holds a batch that no reader takes", entry.position());
@@ -172,10 +172,18 @@ public final class KeyBackfill {
 
     private void index(ArchiveFile file) throws IOException {
         store.archive().reader.forEachBatch(file, writer::takes, batch -> {
-            checkRunning();
+            checkMayGoOn();
             writer.addAll(batch);
         });
         files.add(file.id(), writer.finish(files.pathOf(file.id()), KeyFile.Stretch.NONE));
+    }
+
+    /** The keys of a compressed source can be larger than it is, and must not eat the disk's reserve. */
+    private void checkMayGoOn() throws IOException {
+        checkRunning();
+        if (store.isDiskFull()) {
+            throw new IOException("the disk is full");
+        }
     }
 
     private static void checkRunning() throws InterruptedIOException {

@@ -95,6 +95,11 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public void removeShard(String shard) {
+        List<ShardInfo> all = shards.list();
+        // One with queues is refused anyway, and for the better reason.
+        if (all.stream().anyMatch(known -> known.name().equals(shard) && known.queues() == 0)) {
+            transactions.requireNoneNeeds(shard, all);
+        }
         shards.remove(shard);
     }
 

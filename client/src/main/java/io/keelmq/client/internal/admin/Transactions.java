@@ -1,6 +1,7 @@
 package io.keelmq.client.internal.admin;
 
 import io.keelmq.client.InvalidRequestException;
+import io.keelmq.client.ShardInfo;
 import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.MasterConnections;
@@ -32,6 +33,31 @@ final class Transactions {
                         each.getShardsList()))
                 .sorted(Comparator.comparing(TransactionInfo::started))
                 .toList();
+    }
+
+    /**
+     * Throws if a transaction could never end without a shard. That has stopped by the time it is removed, so the others
+     * are asked, and each that holds anything must answer.
+     */
+    void requireNoneNeeds(String shard, List<ShardInfo> all) {
+        Request.Builder request = Request.newBuilder()
+                .setTransaction(TransactionRequest.newBuilder()
+                        .setList(TransactionRequest.List.newBuilder().setNeedingShard(shard)));
+        try (MasterConnections masters = new MasterConnections(cluster)) {
+            List<String> ids = all.stream()
+                    .filter(other -> !other.name().equals(shard))
+                    .filter(other -> other.queues() + other.slots() > 0
+                            || cluster.routes().master(other.name()) != null)
+                    .flatMap(other -> masters.ask(other.name(), request).getTransaction().getUnfinishedList().stream())
+                    .map(each -> each.getName())
+                    .distinct()
+                    .toList();
+            if (!ids.isEmpty()) {
+                throw new InvalidRequestException("shard " + Names.quote(shard) + " cannot be removed: " + ids.size()
+                        + " unfinished transaction(s) need it, such as " + Names.quote(ids.get(0))
+                        + "; run it until 'keelmq transaction list' shows them no more");
+            }
+        }
     }
 
     void resolve(String id, boolean commits) {

@@ -73,13 +73,17 @@ final class Pem {
     }
 
     private static List<MatchResult> blocks(Path file, String kind) {
-        List<MatchResult> blocks = BLOCK.matcher(read(file))
+        String text = read(file);
+        List<MatchResult> blocks = BLOCK.matcher(text)
                 .results()
                 .filter(block -> block.group(1).endsWith(kind))
                 .toList();
         if (blocks.isEmpty()) {
             throw new IllegalArgumentException(
                     file + " has no '-----BEGIN " + kind + "-----' block; give a PEM file that has one");
+        }
+        if (text.indexOf("-----BEGIN " + kind, blocks.get(blocks.size() - 1).end()) >= 0) {
+            throw new IllegalArgumentException(file + " ends in the middle of a block; copy it again");
         }
         return blocks;
     }

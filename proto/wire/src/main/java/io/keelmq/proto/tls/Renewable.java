@@ -18,6 +18,9 @@ final class Renewable<T> {
     private static final Logger LOG = LoggerFactory.getLogger(Renewable.class);
     private static final long LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** A pipe cannot be read twice, and opening it again would hang the handshake, so nothing beside one is renewed. */
+    private static final String PIPE = "pipe";
+
     private final List<Path> files;
     private final Supplier<T> reader;
     private T value;
@@ -42,7 +45,7 @@ final class Renewable<T> {
     }
 
     private void renew(List<String> found) {
-        if (found.equals(versions)) {
+        if (found.equals(versions) || found.contains(PIPE)) {
             return;
         }
         try {
@@ -58,7 +61,7 @@ final class Renewable<T> {
         }
     }
 
-    /** It follows links, which is how Kubernetes swaps a secret. A pipe cannot be read twice, so it never changes. */
+    /** It follows links, which is how Kubernetes swaps a secret. */
     private static List<String> versionsOf(List<Path> files) {
         return files.stream().map(Renewable::versionOf).toList();
     }
@@ -66,7 +69,7 @@ final class Renewable<T> {
     private static String versionOf(Path file) {
         try {
             BasicFileAttributes is = Files.readAttributes(file, BasicFileAttributes.class);
-            return is.isRegularFile() ? is.fileKey() + " " + is.lastModifiedTime() + " " + is.size() : "";
+            return is.isRegularFile() ? is.fileKey() + " " + is.lastModifiedTime() + " " + is.size() : PIPE;
         } catch (IOException e) {
             return e.toString();
         }

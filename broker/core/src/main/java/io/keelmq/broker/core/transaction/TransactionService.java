@@ -195,8 +195,23 @@ public final class TransactionService {
 
     /** From any thread: the oldest of those that belong to some users. */
     public CompletableFuture<List<Unfinished>> list(Predicate<String> users) {
+        return oldest(this::unfinished, users);
+    }
+
+    /** As {@link #list}, for those that could not end without another shard. */
+    public CompletableFuture<List<Unfinished>> listNeeding(String shard, Predicate<String> users) {
+        return oldest(
+                () -> Stream.concat(
+                        unfinished().filter(each -> each.shards.contains(shard)),
+                        open.all().stream()
+                                .filter(each -> each.id.coordinator().equals(shard))
+                                .map(this::undecidedHere)),
+                users);
+    }
+
+    private CompletableFuture<List<Unfinished>> oldest(Supplier<Stream<Unfinished>> some, Predicate<String> users) {
         return groups.writer()
-                .read(() -> unfinished()
+                .read(() -> some.get()
                         .filter(each -> users.test(each.user))
                         .sorted(Comparator.comparingLong(Unfinished::startedMillis))
                         .limit(Limits.PAGE_SIZE)
@@ -224,13 +239,16 @@ public final class TransactionService {
                 ids.unfinished().stream()
                         .map(each -> new Unfinished(
                                 each.name(), each.user(), each.outcome(), each.startedMillis(), each.shards())),
-                participant.inDoubt().stream()
-                        .map(each -> new Unfinished(
-                                each.id.name(),
-                                each.id.user(),
-                                TransactionPeers.Outcome.UNKNOWN,
-                                each.openedMillis,
-                                List.of(peers.self()))));
+                participant.inDoubt().stream().map(this::undecidedHere));
+    }
+
+    private Unfinished undecidedHere(OpenTransaction part) {
+        return new Unfinished(
+                part.id.name(),
+                part.id.user(),
+                TransactionPeers.Outcome.UNKNOWN,
+                part.openedMillis,
+                List.of(peers.self()));
     }
 
     private void tick() {

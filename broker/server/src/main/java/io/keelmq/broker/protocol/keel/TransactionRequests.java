@@ -65,7 +65,11 @@ record TransactionRequests(BrokerCore core, TransactionService transactions, Dir
                 transactions
                         .run(() -> coordinator.settle(name, request.getSerial(), status -> owners.test(status.user())))
                         .thenApply(outcome -> decided(Decision.valueOf(outcome.name())));
-            case LIST -> transactions.list(owners).thenApply(TransactionRequests::listing);
+            case LIST -> {
+                String shard = request.getList().getNeedingShard();
+                yield (shard.isEmpty() ? transactions.list(owners) : transactions.listNeeding(shard, owners))
+                        .thenApply(TransactionRequests::listing);
+            }
             case RESOLVE ->
                 transactions
                         .resolve(name, request.getResolve().getCommits(), owners)
@@ -86,8 +90,8 @@ record TransactionRequests(BrokerCore core, TransactionService transactions, Dir
                         + " minutes");
         Set<String> shards = new TreeSet<>(begin.getShardsList());
         for (String shard : shards) {
-            // A participant that does not exist could never be told the decision.
-            if (directory.shard(shard).getName().isEmpty()) {
+            // A participant that does not exist, or was removed, could never be told the decision.
+            if (directory.shard(shard).getBrokersCount() == 0) {
                 throw ProblemException.retriable(
                         ProblemCode.CATALOG_BEHIND, "this broker has not heard of shard " + Names.quote(shard));
             }
