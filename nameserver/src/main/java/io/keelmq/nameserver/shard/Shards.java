@@ -79,6 +79,9 @@ public final class Shards {
         context.store().readChildren(PATH, ShardState.parser()).forEach((name, state) -> {
             if (state.getEpoch() == 0 && state.getReplicasCount() == 0) {
                 removed.put(name, state);
+                // A broker that missed the removal would go on sending Kafka's clients to the shard's old slots.
+                context.directory()
+                        .publish(state, new ShardElection(state, context.clock().getAsLong()));
                 return;
             }
             Shard shard = new Shard(state, context);
