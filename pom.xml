@@ -13,11 +13,14 @@
     <module>proto</module>
     <module>client</module>
     <module>client/shaded</module>
+    <module>client/spring</module>
     <module>ha-replication</module>
     <module>nameserver</module>
     <module>broker</module>
     <module>deploy</module>
     <module>integration-tests</module>
+    <module>integration-tests/spring/boot3</module>
+    <module>integration-tests/spring/boot4</module>
   </modules>
 
   <properties>

@@ -30,6 +30,11 @@
       <artifactId>micrometer-core</artifactId>
       <optional>true</optional>
     </dependency>
+  <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-observation</artifactId>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 
   <build>

@@ -56,6 +56,33 @@
       <type>pom</type>
       <scope>test</scope>
     </dependency>
+    <!-- These two likewise. Spring stays off this class path, from which the servers start. -->
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-spring-boot3-classpath</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-spring-boot4-classpath</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>com.code-intelligence</groupId>
       <artifactId>jazzer</artifactId>

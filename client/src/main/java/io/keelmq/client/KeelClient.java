@@ -7,6 +7,8 @@ import io.keelmq.client.internal.admin.ClusterSchedules;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Meters;
 import io.keelmq.client.internal.cluster.MicrometerMeters;
+import io.keelmq.client.internal.cluster.MicrometerTracing;
+import io.keelmq.client.internal.cluster.Tracing;
 import io.keelmq.client.internal.group.ConsumerBuilder;
 import io.keelmq.client.internal.produce.BatchingProducer;
 import io.keelmq.client.internal.produce.ProducerConfig;
@@ -16,6 +18,7 @@ import io.keelmq.proto.tls.Tls;
 import io.keelmq.proto.tls.TlsContext;
 import io.keelmq.proto.wire.Address;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -102,6 +105,7 @@ public final class KeelClient implements AutoCloseable {
         private Duration connectTimeout = Duration.ofSeconds(5);
         private Duration requestTimeout = Duration.ofSeconds(30);
         private Meters meters = Meters.NONE;
+        private @Nullable Tracing tracing;
         private boolean secured;
         private @Nullable Path authorities;
         private @Nullable Path certificate;
@@ -156,6 +160,15 @@ public final class KeelClient implements AutoCloseable {
         }
 
         /**
+         * Observes each send and each call of a handler. With a tracer in the registry, a message carries its trace in
+         * headers such as {@code traceparent}. Only callers of this method need Micrometer Observation.
+         */
+        public Builder observationRegistry(ObservationRegistry registry) {
+            tracing = MicrometerTracing.of(requireNonNull(registry, "registry"));
+            return this;
+        }
+
+        /**
          * Connects, and returns once the active nameserver has answered.
          *
          * @throws UnavailableException at once if no nameserver can be reached, or after the request timeout if none
@@ -165,7 +178,7 @@ public final class KeelClient implements AutoCloseable {
          */
         public KeelClient connect() {
             return new KeelClient(
-                    Cluster.connect(nameservers, password, loadTls(), connectTimeout, requestTimeout, meters));
+                    Cluster.connect(nameservers, password, loadTls(), connectTimeout, requestTimeout, meters, tracing));
         }
 
         private Tls loadTls() {

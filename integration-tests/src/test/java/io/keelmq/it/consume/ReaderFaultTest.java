@@ -260,7 +260,7 @@ class ReaderFaultTest {
     /** What a faulty producer would send: a good checksum over bytes that are no Zstandard frame. */
     private static void sendUndecodable(String nameserver, String topic) {
         try (Cluster raw =
-                Cluster.connect(Address.parseList(nameserver), null, Tls.OFF, PATIENCE, PATIENCE, Meters.NONE)) {
+                Cluster.connect(Address.parseList(nameserver), null, Tls.OFF, PATIENCE, PATIENCE, Meters.NONE, null)) {
             BatchWriter writer = new BatchWriter();
             writer.begin(raw.topic(topic).queueId(0));
             writer.append(0, null, null, Map.of(), new byte[1_000]);

@@ -43,6 +43,7 @@ public final class Cluster implements AutoCloseable {
     private final Duration connectTimeout;
     private final Duration requestTimeout;
     private final Meters meters;
+    private final @Nullable Tracing tracing;
     private final Tls tls;
     private final EventLoopGroup loops;
     private final ThreadPoolExecutor resolver = threads("keelmq-resolver", RESOLVER_THREADS);
@@ -62,7 +63,9 @@ public final class Cluster implements AutoCloseable {
             Tls tls,
             Duration connectTimeout,
             Duration requestTimeout,
-            Meters meters) {
+            Meters meters,
+            @Nullable Tracing tracing) {
+        this.tracing = tracing;
         this.tls = tls;
         this.connectTimeout = connectTimeout;
         this.requestTimeout = requestTimeout;
@@ -80,8 +83,9 @@ public final class Cluster implements AutoCloseable {
             Tls tls,
             Duration connectTimeout,
             Duration requestTimeout,
-            Meters meters) {
-        Cluster cluster = new Cluster(addresses, password, tls, connectTimeout, requestTimeout, meters);
+            Meters meters,
+            @Nullable Tracing tracing) {
+        Cluster cluster = new Cluster(addresses, password, tls, connectTimeout, requestTimeout, meters, tracing);
         try {
             cluster.awaitNameserver(cluster.routeStream.start());
             unlessExiting(() -> Runtime.getRuntime().addShutdownHook(cluster.exitHook));
@@ -110,6 +114,11 @@ public final class Cluster implements AutoCloseable {
 
     public Meters meters() {
         return meters;
+    }
+
+    /** Null unless it is on. */
+    public @Nullable Tracing tracing() {
+        return tracing;
     }
 
     public Duration requestTimeout() {

@@ -10,6 +10,7 @@ import io.keelmq.client.RebalanceListener;
 import io.keelmq.client.internal.admin.DeadLetterTopic;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
+import io.keelmq.client.internal.cluster.Tracing;
 import io.keelmq.client.internal.read.ReadConfig;
 import io.keelmq.client.internal.read.ReadConfigBuilder;
 import io.keelmq.proto.wire.Names;
@@ -131,8 +132,16 @@ public final class ConsumerBuilder extends ReadConfigBuilder<Consumer.Builder> i
     }
 
     private Consumer start(GroupConfig config, BatchHandler handler, int messagesPerCall) {
+        Tracing tracing = cluster.tracing();
         HandlerConfig handling = new HandlerConfig(
-                handler, messagesPerCall, parallelism, executor, maxAttempts, firstBackoff, maxBackoff, handlerTimeout);
+                tracing == null ? handler : tracing.around(group, handler),
+                messagesPerCall,
+                parallelism,
+                executor,
+                maxAttempts,
+                firstBackoff,
+                maxBackoff,
+                handlerTimeout);
         DeadLetterTopic deadLetters = new DeadLetterTopic(cluster, group);
         HandlingConsumer consumer = cluster.adopt(new HandlingConsumer(cluster, config, handling, deadLetters));
         join(consumer.member, consumer::close);

@@ -12,6 +12,7 @@ import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Failures;
 import io.keelmq.client.internal.cluster.RouteTable;
 import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.cluster.Tracing;
 import io.keelmq.proto.base.Placement;
 import io.keelmq.proto.batch.Partitioner;
 import io.keelmq.proto.control.ShardRoute;
@@ -78,6 +79,13 @@ public final class BatchingProducer implements Producer, Cluster.Sender {
         try {
             Message sent =
                     config.writesMarkers() ? ScheduleHeaders.without(message) : MessageCopy.withoutMarkers(message);
+            Tracing tracing = cluster.tracing();
+            // A dead letter keeps the trace of its original.
+            if (tracing != null && !config.writesMarkers()) {
+                Tracing.Send traced = tracing.beginSend(sent);
+                send.whenDoneUnobserved(traced.end());
+                sent = traced.message();
+            }
             ScheduleHeaders.check(sent);
             ShardSender toWake = accept(sent, MessageSize.check(sent), send);
             if (toWake != null) {

@@ -11,6 +11,7 @@ import io.keelmq.client.TransactionUnknownException;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.Deadline;
 import io.keelmq.client.internal.cluster.TopicRoute;
+import io.keelmq.client.internal.cluster.Tracing;
 import io.keelmq.client.internal.read.MessagePlace;
 import io.keelmq.proto.base.Placement;
 import io.keelmq.proto.batch.Partitioner;
@@ -80,7 +81,7 @@ final class BufferedTransaction implements Transaction {
             throw new InvalidRequestException("a transaction may not schedule or prepare a message; send it outside");
         }
 
-        Message message = MessageCopy.withoutMarkers(given);
+        Message message = traced(MessageCopy.withoutMarkers(given));
         TopicRoute topic = routes.computeIfAbsent(message.topic(), name -> {
             try {
                 return cluster.topic(name);
@@ -199,5 +200,16 @@ final class BufferedTransaction implements Transaction {
                 Comparator.comparing((Placement each) -> parts.containsKey(each.getShard()))
                         .thenComparing(each -> cluster.routes().master(each.getShard()) != null));
         return best.getFirstQueue() + ThreadLocalRandom.current().nextInt(best.getCount());
+    }
+
+    /** Its span ends at once, since only the commit sends anything. */
+    private Message traced(Message message) {
+        Tracing tracing = cluster.tracing();
+        if (tracing == null) {
+            return message;
+        }
+        Tracing.Send send = tracing.beginSend(message);
+        send.end().accept(null);
+        return send.message();
     }
 }

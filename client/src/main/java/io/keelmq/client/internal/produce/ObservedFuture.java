@@ -8,6 +8,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -23,10 +24,15 @@ abstract class ObservedFuture<T> extends CompletableFuture<T> {
         return super.isCompletedExceptionally();
     }
 
+    /** Tells the failure, or null, which does not count as seeing it either. */
+    final void whenDoneUnobserved(Consumer<@Nullable Throwable> action) {
+        CompletableFuture<T> unused = super.whenComplete((value, thrown) -> action.accept(thrown));
+    }
+
     /** Waits, and returns the failure or null, which does not count as seeing it either. */
     final @Nullable Throwable awaitUnobserved() {
         CompletableFuture<@Nullable Throwable> failure = new CompletableFuture<>();
-        CompletableFuture<T> unused = super.whenComplete((value, thrown) -> failure.complete(thrown));
+        whenDoneUnobserved(failure::complete);
         return failure.join();
     }
 

@@ -312,6 +312,11 @@ public final class LocalCluster implements AutoCloseable {
             return this;
         }
 
+        /** The nameserver's, on loopback. By default it takes a free one. */
+        public Builder port(int port) {
+            return placement(new Placement.Loopback(port, Settings.of(Map.of())));
+        }
+
         public Builder shards(int count) {
             shards = count;
             return this;

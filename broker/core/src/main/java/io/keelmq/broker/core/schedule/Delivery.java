@@ -29,6 +29,7 @@ final class Delivery {
     private final int maxRate;
     private long nextAtNanos = System.nanoTime();
     private long addedBefore;
+    private long commitNanos;
 
     Delivery(DecisionLog log, Catalog catalog, ShardClock clock, ReadAhead bodies, int maxRate) {
         this.log = log;
@@ -54,8 +55,11 @@ final class Delivery {
         if (waitMillis > 0) {
             return Duration.ofMillis(waitMillis);
         }
-        // Reading new timers takes the time between two entries, so these grow to keep up with them.
-        int max = Math.clamp(USUAL_TIMERS + index.added() - addedBefore, USUAL_TIMERS, MAX_TIMERS);
+        // One entry is under way at a time, so it takes what the rate allows for a commit's duration. Reading new
+        // timers
+        // also takes time between two entries, so these grow to keep up with them.
+        long perCommit = TimeUnit.NANOSECONDS.toMillis(commitNanos) * maxRate / 1000;
+        int max = Math.clamp(perCommit + index.added() - addedBefore, USUAL_TIMERS, MAX_TIMERS);
         addedBefore = index.added();
         List<Timer> due = TimerReader.upTo(log.entryBytes(), index.first(false, now, Math.min(max, maxRate)));
         Map<Timer, TimerRecord> records = bodies.take(due);
@@ -75,6 +79,7 @@ final class Delivery {
                 .forEach(i -> log.metrics()
                         .lateness
                         .record(clock.nowMillis() - due.get(i).millis(), TimeUnit.MILLISECONDS));
+        commitNanos = System.nanoTime() - startNanos;
         nextAtNanos = startNanos + TimeUnit.SECONDS.toNanos(cost) / maxRate;
         return Duration.ZERO;
     }
