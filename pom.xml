@@ -27,6 +27,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
     <grpc.version>1.85.1</grpc.version>
+    <jetty.version>12.1.13</jetty.version>
     <jmh.version>1.37</jmh.version>
     <protobuf.version>4.36.2</protobuf.version>
     <!-- To keep "mvn verify" under ten minutes on two cores. CI adds the slow ones. -->
@@ -232,10 +233,20 @@
         <artifactId>bcprov-jdk18on</artifactId>
         <version>1.84</version>
       </dependency>
+      <!-- One Jetty for the servers' HTTP endpoints and for the console's Javalin. -->
       <dependency>
         <groupId>org.eclipse.jetty</groupId>
-        <artifactId>jetty-server</artifactId>
-        <version>12.1.13</version>
+        <artifactId>jetty-bom</artifactId>
+        <version>${jetty.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>org.eclipse.jetty.ee10</groupId>
+        <artifactId>jetty-ee10-bom</artifactId>
+        <version>${jetty.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>org.hdrhistogram</groupId>

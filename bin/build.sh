@@ -7,7 +7,7 @@ lock=$root/target/build.lock
 # Folders count too, since deleting a source changes only its folder.
 is_built() {
     [[ -f $stamp && -f $target/keelmq.jar ]] || return 1
-    [[ -z $(cd "$root" && find pom.xml proto client ha-replication nameserver broker deploy/pom.xml deploy/cli \
+    [[ -z $(cd "$root" && find pom.xml proto client ha-replication nameserver broker deploy/pom.xml deploy/console deploy/cli \
         \( -name target -o -path '*/src/test' \) -prune -o \
         \( -name pom.xml -o -path '*/src/main/*' \) -newer "$stamp" -print -quit) ]]
 }

@@ -14,6 +14,7 @@
   <description>The ways to run KeelMQ.</description>
 
   <modules>
+    <module>console</module>
     <module>cli</module>
     <module>distribution</module>
     <module>examples</module>

@@ -42,6 +42,12 @@
       <artifactId>logback-classic</artifactId>
       <scope>compile</scope>
     </dependency>
+    <!-- Last on the class path, so that other commands do not search its jars for their classes. -->
+    <dependency>
+      <groupId>io.keelmq</groupId>
+      <artifactId>keelmq-console</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -115,6 +115,14 @@ services:
     ports: ["127.0.0.1:${BROKER_B2_PORT:-10941}:10911", "127.0.0.1:${BROKER_B2_KAFKA_PORT:-9095}:9192"]
     volumes: ["broker-b2:/var/lib/keelmq"]
 
+  # It has no secret of its own: with authentication on, each visitor logs in.
+  console:
+    <<: *server
+    command: console --listen 0.0.0.0:9880 --insecure --allow-anonymous
+    environment:
+      KEELMQ_NAMESERVER: nameserver-1:9876,nameserver-2:9876
+    ports: ["127.0.0.1:${CONSOLE_PORT:-9880}:9880"]
+
   # Start it with --env-file archive.env, which also points the brokers at it. Only its S3 port leaves the container.
   object-store:
     profiles: [archive]

@@ -1,4 +1,4 @@
-# Three ZooKeepers, two nameservers, and two shards of two brokers. The pods wait for the Secret
+# Three ZooKeepers, two nameservers, two shards of two brokers, and the console. The servers wait for the Secret
 # "keelmq-cluster", which docs/deploy.md shows how to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
@@ -8,6 +8,7 @@ resources:
   - namespace.yaml
   - zookeeper.yaml
   - nameserver.yaml
+  - console.yaml
   - broker-service.yaml
   - shards/a
   - shards/b

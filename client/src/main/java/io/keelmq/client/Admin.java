@@ -54,6 +54,13 @@ public interface Admin {
     /** The topics whose names start with the prefix, in order of name. */
     List<TopicInfo> listTopics(String prefix);
 
+    /**
+     * Up to {@code max} topics whose names have this text in them, in either case, in order of name.
+     *
+     * @param after the last name of the previous page, or empty for the first
+     */
+    List<TopicInfo> searchTopics(String text, String after, int max);
+
     /** A topic's queues and their shards. */
     TopicInfo describeTopic(String topic);
 
@@ -62,6 +69,12 @@ public interface Admin {
 
     /** Lists and changes scheduled and prepared messages. */
     Schedules schedules();
+
+    /**
+     * As {@link #offsets(String)}, for up to {@code max} queues from the first. A shard that has no master is not
+     * waited for: its queues are left out.
+     */
+    List<QueueOffsets> offsets(String topic, int firstQueue, int max);
 
     /** The shards and their brokers. */
     ClusterStatus clusterStatus();
@@ -85,6 +98,9 @@ public interface Admin {
 
     /** One broker's counts. It is asked once, so one that is down fails at once. */
     BrokerStats brokerStats(String shard, String broker);
+
+    /** As {@link #brokerStats}, with its latencies, its log and the groups' places in that. */
+    BrokerDescription describeBroker(String shard, String broker);
 
     /**
      * Makes an in-sync slave the shard's master, losing nothing, and returns once it is elected.

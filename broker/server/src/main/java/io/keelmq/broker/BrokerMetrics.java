@@ -10,6 +10,8 @@ import io.keelmq.proto.metrics.MetricSet;
 import io.keelmq.proto.metrics.Refusals;
 import io.keelmq.proto.stats.BrokerFigures;
 import io.keelmq.proto.stats.GroupLag;
+import io.keelmq.proto.stats.LatencyBucket;
+import io.keelmq.proto.stats.LogRegions;
 import io.keelmq.replication.SlaveRange;
 import io.keelmq.store.Store;
 import io.keelmq.store.StoreStats;
@@ -19,8 +21,11 @@ import io.keelmq.store.archive.Pages;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.distribution.CountAtBucket;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
@@ -35,6 +40,14 @@ final class BrokerMetrics {
     private final StatusServer status;
     private final MeterRegistry registry;
     private final Store store;
+    /** The flags that stand for a failing duty, and what each says to an operator. */
+    private static final Map<String, String> TROUBLES = new TreeMap<>(Map.of(
+            "keelmq.retention.failing", "it cannot let messages expire; its log says why",
+            "keelmq.retention.full", "it refuses sends, because store.retention-size can take no more",
+            "keelmq.retention.refused.topics", "it refuses sends to topics of which a group holds too much",
+            "keelmq.archive.failing", "it cannot archive, compact or use the bucket; its log says why",
+            "keelmq.archive.damaged", "its archive has known damage"));
+
     private final LagMonitor lags;
 
     BrokerMetrics(StatusServer status, Store store, BrokerCore core, ShardMember member, LagMonitor lags) {
@@ -54,7 +67,7 @@ final class BrokerMetrics {
         return new MetricSet(registry, "log").histogram("flush.duration", "How long each fsync of the log took.");
     }
 
-    /** What {@code keelmq top} shows, taken from the same meters as a scrape. */
+    /** What {@code keelmq top} and the console show, taken from the same meters as a scrape. */
     BrokerFigures figures(Predicate<String> visibleGroups) {
         Collection<Timer> sends = registry.get("keelmq.send.duration").timers();
         return BrokerFigures.newBuilder()
@@ -69,10 +82,51 @@ final class BrokerMetrics {
                 .setColdBytes(total("keelmq.read.bytes", "data", "cold"))
                 .setRefusals(total(Refusals.METRIC))
                 .setDiskHeadroomBytes(store.stats().diskHeadroomBytes())
+                .setFreeDiskBytes(store.stats().freeDiskBytes())
+                .addAllSendLatency(latency(sends))
+                .setLog(logRegions())
+                .addAllTroubles(TROUBLES.keySet().stream()
+                        .filter(flag -> gauge(flag) > 0)
+                        .map(TROUBLES::get)
+                        .toList())
                 .addAllGroups(groupLags().stream()
                         .filter(lag -> visibleGroups.test(lag.getGroup()))
                         .toList())
                 .build();
+    }
+
+    private static List<LatencyBucket> latency(Collection<Timer> timers) {
+        Map<Long, Long> counts = new TreeMap<>();
+        for (Timer timer : timers) {
+            for (CountAtBucket bucket : timer.takeSnapshot().histogramCounts()) {
+                counts.merge(Math.round(bucket.bucket(TimeUnit.MICROSECONDS)), (long) bucket.count(), Long::sum);
+            }
+        }
+        return counts.entrySet().stream()
+                .map(bucket -> LatencyBucket.newBuilder()
+                        .setMicros(bucket.getKey())
+                        .setCount(bucket.getValue())
+                        .build())
+                .toList();
+    }
+
+    /** The positions are read one by one while the log moves, so each is kept between its neighbours. */
+    private LogRegions logRegions() {
+        long start = store.startPosition();
+        long end = Math.max(start, store.endPosition());
+        long hotStart = Math.clamp(store.reader().hotWindowStart(), start, end);
+        return LogRegions.newBuilder()
+                .setStart(start)
+                .setHotStart(hotStart)
+                .setLockedStart(Math.clamp(store.reader().lockedStart(), hotStart, end))
+                .setEnd(end)
+                .setArchiveBytes(gauge("keelmq.archive.local.bytes"))
+                .setBucketBytes(gauge("keelmq.archive.remote.bytes"))
+                .build();
+    }
+
+    private long gauge(String name) {
+        return (long) registry.get(name).gauge().value();
     }
 
     private List<GroupLag> groupLags() {
@@ -82,6 +136,9 @@ final class BrokerMetrics {
                         .setMembers(lag.group().members())
                         .setMessages(lag.messages())
                         .setMillis(lag.millis())
+                        .setBytes(lag.bytes())
+                        .setDeadLetters(lag.deadLetters())
+                        .setHeldMessages(lag.heldMessages())
                         .build())
                 .toList();
     }

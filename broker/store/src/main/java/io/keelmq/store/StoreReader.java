@@ -71,6 +71,11 @@ public final class StoreReader {
         return log.hotWindowBytes();
     }
 
+    /** Where the bytes that are locked in memory begin, or {@code Long.MAX_VALUE} if there are none. */
+    public long lockedStart() {
+        return log.lockedStart();
+    }
+
     /** Where the hot window begins. It is negative while the log is shorter than the window. */
     public long hotWindowStart() {
         return log.hotWindowStart();

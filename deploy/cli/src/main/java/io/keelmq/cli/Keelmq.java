@@ -20,6 +20,7 @@ import io.keelmq.cli.messages.ProduceCommand;
 import io.keelmq.cli.messages.ScheduleCommand;
 import io.keelmq.cli.offline.StoreCommand;
 import io.keelmq.cli.server.BrokerCommand;
+import io.keelmq.cli.server.ConsoleCommand;
 import io.keelmq.cli.server.NameserverCommand;
 import io.keelmq.cli.server.ZooKeeperCommand;
 import io.keelmq.cli.terminal.Conversions;
@@ -50,7 +51,7 @@ import picocli.CommandLine.ScopeType;
         synopsisSubcommandLabel = "COMMAND")
 public final class Keelmq {
     private static final Map<String, Function<Terminal, Object>> COMMANDS = new LinkedHashMap<>();
-    private static final Set<String> SERVERS = Set.of("dev", "zookeeper", "nameserver", "broker");
+    private static final Set<String> SERVERS = Set.of("dev", "zookeeper", "nameserver", "broker", "console");
 
     static {
         COMMANDS.put("demo", DemoCommand::new);
@@ -58,6 +59,7 @@ public final class Keelmq {
         COMMANDS.put("zookeeper", ZooKeeperCommand::new);
         COMMANDS.put("nameserver", NameserverCommand::new);
         COMMANDS.put("broker", BrokerCommand::new);
+        COMMANDS.put("console", ConsoleCommand::new);
         COMMANDS.put("topic", TopicCommand::new);
         COMMANDS.put("produce", ProduceCommand::new);
         COMMANDS.put("consume", ConsumeCommand::new);

@@ -12,6 +12,7 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.MessageLiteOrBuilder;
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
@@ -20,6 +21,8 @@ import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.library.dependencies.SliceAssignment;
 import com.tngtech.archunit.library.dependencies.SliceIdentifier;
 import io.keelmq.broker.core.log.StateMachine;
+import io.keelmq.proto.config.Durations;
+import io.keelmq.proto.config.Sizes;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
@@ -47,12 +50,16 @@ class ModuleRulesTest {
                 .definedBy("io.keelmq.store..")
                 .layer("broker")
                 .definedBy("io.keelmq.broker..")
+                .layer("console")
+                .definedBy("io.keelmq.console..")
                 .layer("cli")
                 .definedBy("io.keelmq.cli..")
                 .whereLayer("proto")
                 .mayNotAccessAnyLayer()
                 .whereLayer("client")
                 .mayOnlyAccessLayers("proto")
+                .whereLayer("console")
+                .mayOnlyAccessLayers("client", "proto")
                 .whereLayer("replication")
                 .mayOnlyAccessLayers("proto")
                 .whereLayer("nameserver")
@@ -72,6 +79,18 @@ class ModuleRulesTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("io.netty..", "io.grpc..", "com.google.protobuf..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void theConsoleReachesTheClusterOnlyThroughThePublicSdk() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.keelmq.console..")
+                .should()
+                .dependOnClassesThat(resideInAnyPackage(
+                                "io.keelmq.client.internal..", "io.keelmq.proto..", "io.netty..", "io.grpc..")
+                        .and(DescribedPredicate.not(belongToAnyOf(Sizes.class, Durations.class))))
                 .check(PRODUCT);
     }
 

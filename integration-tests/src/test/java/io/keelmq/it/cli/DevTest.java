@@ -9,8 +9,10 @@ import io.keelmq.it.cluster.Metrics;
 import io.keelmq.it.cluster.Ports;
 import io.keelmq.it.tools.NeedsTools;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.lang.ProcessBuilder.Redirect;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,6 +47,7 @@ class DevTest {
                 .hasSize(2);
         assertThat(metricsAsLogged("s1-b").sum("keelmq_log_end_bytes", "broker=\"s1-b\""))
                 .isPositive();
+        assertThat(consolePage("/topics")).contains("notes");
         assertThat(store("verify", "").err()).contains("in use");
         terminate();
 
@@ -106,13 +109,26 @@ class DevTest {
                 .isEqualTo("paid\n");
 
         Process first = dev;
+        String firstConsole = consoleUrl();
         try {
             directory = other;
             start("--port", "" + Ports.freeRun(4));
             assertThat(directory.resolve("dev.log")).content().contains("Port 9092 is in use");
             assertThat(kcat(kafkaAddress(), "", "-L")).contains("2 brokers", "0 topics");
+            assertThat(consoleUrl()).isNotEqualTo(firstConsole);
+            assertThat(consolePage("/topics")).contains("No topics yet");
         } finally {
             first.destroyForcibly().waitFor();
+        }
+    }
+
+    private String consoleUrl() {
+        return readyLine.replaceFirst(".*the console on ", "");
+    }
+
+    private String consolePage(String path) throws IOException {
+        try (InputStream page = URI.create(consoleUrl() + path).toURL().openStream()) {
+            return new String(page.readAllBytes(), UTF_8);
         }
     }
 

@@ -9,6 +9,9 @@ import io.keelmq.it.container.ContainerTest;
 import io.keelmq.it.container.Image;
 import io.keelmq.it.container.KafkaApplication;
 import io.keelmq.it.tools.NeedsTools;
+import java.io.InputStream;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +44,12 @@ class ComposeTest {
         Program inNetwork = compose.with("exec", "-T", "nameserver", "keelmq");
         Orders orders = useFromBothSides(onHost, inNetwork, 1);
         useKafkaFromBothSides(2);
+        URI console = URI.create("http://127.0.0.1:" + variables.get("CONSOLE_PORT") + "/");
+        Orders.patiently().ignoreExceptions().untilAsserted(() -> {
+            try (InputStream overview = console.toURL().openStream()) {
+                assertThat(overview).asString(StandardCharsets.UTF_8).contains("broker-a1", "broker-a2");
+            }
+        });
         killAndRestart(awaitPairs(onHost, 1), orders, onHost, inNetwork);
         awaitPairs(onHost, 1);
 
@@ -77,6 +86,7 @@ class ComposeTest {
             publish(broker);
             publish(broker + "_KAFKA");
         }
+        publish("CONSOLE");
         String addresses = List.of(nameservers).stream().map(this::publish).collect(Collectors.joining(","));
         String path = Program.CHECKOUT.resolve("deploy/compose").resolve(file).toString();
         compose = Program.of("docker-compose", "--file", path, "--project-name", project)

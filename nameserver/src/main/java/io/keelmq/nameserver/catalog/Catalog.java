@@ -178,7 +178,7 @@ public final class Catalog {
             if (budget.isSpent()) {
                 return page.setMore(true).build();
             }
-            if (visible.test(topic.getName())) {
+            if (Names.contains(topic.getName(), request.getContaining()) && visible.test(topic.getName())) {
                 page.addTopics(topic);
                 budget.spend(topic);
             }

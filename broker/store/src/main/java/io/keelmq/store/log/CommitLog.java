@@ -179,6 +179,16 @@ public final class CommitLog implements Closeable {
         return maxEntryBytes() - Entry.MAX_OVERHEAD_BYTES;
     }
 
+    /** Where the bytes that are locked in memory begin, or {@code Long.MAX_VALUE} if there are none. */
+    public long lockedStart() {
+        for (Segment segment : segments.from(segments.hotStart())) {
+            if (segment.mapping() instanceof Mapping mapping && mapping.lockedBytes() > 0) {
+                return segment.start() + mapping.lockedFrom();
+            }
+        }
+        return Long.MAX_VALUE;
+    }
+
     public long lockedBytes() {
         long bytes = 0;
         for (Segment segment : segments.from(segments.hotStart())) {

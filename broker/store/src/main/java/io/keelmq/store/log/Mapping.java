@@ -111,6 +111,10 @@ final class Mapping {
         return range(from, to).isLoaded();
     }
 
+    int lockedFrom() {
+        return lockedFrom;
+    }
+
     long lockedBytes() {
         return Math.max(0, lockedTo - lockedFrom);
     }

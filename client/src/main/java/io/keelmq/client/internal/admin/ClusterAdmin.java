@@ -1,6 +1,7 @@
 package io.keelmq.client.internal.admin;
 
 import io.keelmq.client.Admin;
+import io.keelmq.client.BrokerDescription;
 import io.keelmq.client.BrokerStats;
 import io.keelmq.client.ClusterStatus;
 import io.keelmq.client.DeadLetter;
@@ -151,6 +152,21 @@ public final class ClusterAdmin implements Admin {
     @Override
     public Schedules schedules() {
         return schedules;
+    }
+
+    @Override
+    public List<QueueOffsets> offsets(String topic, int firstQueue, int max) {
+        return topics.offsets(topic, firstQueue, positive(max));
+    }
+
+    @Override
+    public List<TopicInfo> searchTopics(String text, String after, int max) {
+        return topics.search(text, after, positive(max));
+    }
+
+    @Override
+    public BrokerDescription describeBroker(String shard, String broker) {
+        return brokers.describe(shard, broker);
     }
 
     @Override

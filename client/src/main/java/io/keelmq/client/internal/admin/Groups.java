@@ -439,7 +439,8 @@ final class Groups {
                 group.getMembers(),
                 group.getTopicsList(),
                 group.getPrefixesList(),
-                group.getTagsList());
+                group.getTagsList(),
+                group.getClassic());
     }
 
     private static GroupName named(String group) {

@@ -131,6 +131,24 @@ final class Topics {
         return topics;
     }
 
+    List<TopicInfo> search(String text, String after, int max) {
+        List<TopicInfo> found = new ArrayList<>();
+        for (String last = after; ; ) {
+            ListRequest request =
+                    ListRequest.newBuilder().setContaining(text).setAfter(last).build();
+            TopicList page = call("search topics", stub -> stub.listTopics(request));
+            // A nameserver of release 1 sends every topic.
+            page.getTopicsList().stream()
+                    .filter(topic -> Names.contains(topic.getName(), text))
+                    .limit(max - found.size())
+                    .forEach(topic -> found.add(info(topic)));
+            if (found.size() == max || !page.getMore()) {
+                return found;
+            }
+            last = page.getTopics(page.getTopicsCount() - 1).getName();
+        }
+    }
+
     Topic fetch(String topic) {
         return find(topic).orElseThrow(() -> cluster.routes().whyNoTopic(topic));
     }
@@ -144,18 +162,33 @@ final class Topics {
 
     List<QueueOffsets> offsets(String name) {
         TopicRoute topic = TopicRoute.of(fetch(name));
+        return offsets(topic, IntStream.range(0, topic.queues()));
+    }
+
+    List<QueueOffsets> offsets(String name, int firstQueue, int max) {
+        if (firstQueue < 0) {
+            throw new IllegalArgumentException("queue " + firstQueue + " is negative; queues are counted from 0");
+        }
+        TopicRoute topic = TopicRoute.of(fetch(name));
+        return offsets(
+                topic,
+                IntStream.range(firstQueue, topic.queues())
+                        .limit(max)
+                        .filter(queue -> cluster.routes().master(topic.shardOf(queue)) != null));
+    }
+
+    private List<QueueOffsets> offsets(TopicRoute topic, IntStream numbers) {
         StartPoint earliest = StartPoints.of(Start.earliest());
-        List<QueuePage.Queue> queues = IntStream.range(0, topic.queues())
-                .mapToObj(queue -> new QueuePage.Queue(topic, queue, earliest))
+        List<QueuePage.Queue> queues = numbers.mapToObj(queue -> new QueuePage.Queue(topic, queue, earliest))
                 .toList();
-        QueueOffsets[] offsets = new QueueOffsets[topic.queues()];
+        QueueOffsets[] offsets = new QueueOffsets[queues.size()];
         try (MasterConnections masters = new MasterConnections(cluster)) {
             for (QueuePage page : QueuePage.split(queues)) {
                 List<Long> starts = page.find(masters, earliest);
                 List<Long> ends = page.find(masters, StartPoints.of(Start.latest()));
                 for (int i = 0; i < page.entries.size(); i++) {
-                    int queue = page.entries.get(i).queue();
-                    offsets[queue] = new QueueOffsets(queue, page.shard, starts.get(i), ends.get(i));
+                    QueuePage.Entry entry = page.entries.get(i);
+                    offsets[entry.index()] = new QueueOffsets(entry.queue(), page.shard, starts.get(i), ends.get(i));
                 }
             }
         }

@@ -159,7 +159,7 @@ public final class ConsumerBuilder extends ReadConfigBuilder<Consumer.Builder> i
 
     /** Also has the routes of the subscription pushed from now on. */
     private GroupConfig groupConfig() {
-        ReadConfig reading = readConfig();
+        ReadConfig reading = readConfig(group);
         if (reading.topics().isEmpty() && reading.prefixes().isEmpty()) {
             throw new IllegalStateException("the consumer has nothing to read; call subscribe or subscribePrefix");
         }

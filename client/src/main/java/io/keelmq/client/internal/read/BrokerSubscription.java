@@ -240,6 +240,7 @@ final class BrokerSubscription implements BrokerConnection.Listener {
         Subscribe.Builder request = Subscribe.newBuilder()
                 .setReadsEveryCodec(true)
                 .setMode(mode)
+                .setGroup(context.config().group())
                 .setTagBits(Tags.bits(context.config().tags()))
                 .setThresholdBytes(context.config().lagThresholdBytes())
                 .setThresholdMessages(context.config().lagThresholdMessages())

@@ -11,8 +11,9 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The values of {@link ReadOptions}. A threshold of 0 is the broker's default. */
+/** The values of {@link ReadOptions}. A threshold of 0 is the broker's default. A reader's group is empty. */
 public record ReadConfig(
+        String group,
         Set<String> topics,
         Set<String> prefixes,
         Start start,

@@ -127,8 +127,9 @@ public abstract class ReadConfigBuilder<B> implements ReadOptions<B> {
         return self();
     }
 
-    protected ReadConfig readConfig() {
+    protected ReadConfig readConfig(String group) {
         return new ReadConfig(
+                group,
                 Collections.unmodifiableSet(new LinkedHashSet<>(topics)),
                 Set.copyOf(prefixes),
                 start,

@@ -40,7 +40,7 @@ public final class ReaderBuilder extends ReadConfigBuilder<Reader.Builder> imple
 
     @Override
     public Reader build() {
-        ReadConfig config = readConfig();
+        ReadConfig config = readConfig("");
         Set<String> named = new LinkedHashSet<>(config.topics());
         queues.forEach(queue -> named.add(queue.topic()));
         if (named.isEmpty() && config.prefixes().isEmpty()) {

@@ -312,6 +312,6 @@ class FetchBufferTest {
     private MessageIterator turn(Set<String> tags) {
         ReaderBuilder options = new ReaderBuilder(null);
         options.tags(tags.toArray(String[]::new)).onGap(gaps::add);
-        return new MessageIterator(options.readConfig());
+        return new MessageIterator(options.readConfig(""));
     }
 }

@@ -2,10 +2,13 @@ package io.keelmq.cli.dev;
 
 import io.keelmq.broker.Broker;
 import io.keelmq.broker.kafka.KafkaSettings;
+import io.keelmq.cli.server.ConsoleCommand;
 import io.keelmq.cli.server.ServerOptions;
 import io.keelmq.cli.server.Serving;
 import io.keelmq.cli.terminal.CommandException;
 import io.keelmq.cli.terminal.Terminal;
+import io.keelmq.client.KeelClient;
+import io.keelmq.console.Console;
 import io.keelmq.nameserver.AddressSettings;
 import io.keelmq.proto.auth.AuthSettings;
 import io.keelmq.proto.config.Setting;
@@ -19,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -27,7 +31,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "dev", description = "Run ZooKeeper, a nameserver, a master and a slave in one process.")
+@Command(name = "dev", description = "Run ZooKeeper, a nameserver, a master, a slave and the console in one process.")
 public final class DevCommand implements Callable<Integer> {
     private static final Setting<Path> DIR = Setting.path("dir", null, "Give --dir, the directory for all the data.");
     private static final int DEFAULT_PORT = 9876;
@@ -108,14 +112,29 @@ public final class DevCommand implements Callable<Integer> {
         if (usualIsTaken) {
             log.warn("Port {} is in use, so Kafka's clients are served on {}", KafkaPorts.USUAL, kafka.orElseThrow());
         }
+        Console console = startConsole(cluster, log);
         serving.await(
                 "a master and a slave, "
                         + kafka.map(address -> "for Kafka's clients on " + address + ", ")
-                                .orElse("") + "with their nameserver on " + cluster.nameserverAddress(),
+                                .orElse("") + "with their nameserver on " + cluster.nameserverAddress()
+                        + " and the console on " + console.url(),
                 CompletableFuture.completedFuture(null),
                 cluster.stopped());
-        cluster.close();
+        try (cluster) {
+            console.close();
+        }
         return 0;
+    }
+
+    /** After the servers, since in the image the nameserver's health endpoint has the console's usual port. */
+    private static Console startConsole(LocalCluster cluster, Logger log) throws IOException {
+        Supplier<KeelClient.Builder> clients = () -> cluster.connection().requestTimeout(ConsoleCommand.TIMEOUT);
+        try {
+            return Console.start(Console.Access.loopback(ConsoleCommand.USUAL_PORT), clients);
+        } catch (IOException taken) {
+            log.warn("Port {} is in use, so the console takes a free one", ConsoleCommand.USUAL_PORT);
+            return Console.start(Console.Access.loopback(0), clients);
+        }
     }
 
     private Map<String, String> flags() {

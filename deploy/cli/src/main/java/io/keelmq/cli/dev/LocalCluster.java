@@ -213,16 +213,23 @@ public final class LocalCluster implements AutoCloseable {
     }
 
     private KeelClient connect(Settings settings) {
-        KeelClient.Builder connection = KeelClient.builder(insideAddress()).connectTimeout(PATIENCE);
+        KeelClient.Builder connection = connection().connectTimeout(PATIENCE);
         ClusterSecret secret = AuthSettings.clusterSecret(settings);
         if (secret.isSet()) {
             connection.credentials(Login.ADMIN, secret.reveal());
         }
+        return connection.connect();
+    }
+
+    /** A new builder of a client without credentials. */
+    public KeelClient.Builder connection() {
+        Settings settings = plan.brokerSettings;
+        KeelClient.Builder connection = KeelClient.builder(insideAddress());
         settings.find(TlsSettings.CA).ifPresent(connection::tls);
         if (TlsSettings.isMutual(settings)) {
             connection.certificate(settings.get(TlsSettings.CERTIFICATE), settings.get(TlsSettings.KEY));
         }
-        return connection.connect();
+        return connection;
     }
 
     private Settings settingsOf(String shard, String name) {

@@ -4,18 +4,14 @@ import io.keelmq.client.KeelClient;
 import io.keelmq.client.Producer;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options of every command that talks to a cluster. */
 public final class ClientOptions {
-    @Option(
-            names = "--nameserver",
-            paramLabel = "H:P,...",
-            description = "The nameservers. Default: $KEELMQ_NAMESERVER, else localhost:9876.")
-    private String nameservers = Objects.requireNonNullElse(Environment.text("KEELMQ_NAMESERVER"), "localhost:9876");
+    @Mixin
+    private final ClusterOptions cluster = new ClusterOptions();
 
     @Option(
             names = "--timeout",
@@ -32,12 +28,8 @@ public final class ClientOptions {
             description = "The user's secret. Default: $KEELMQ_SECRET_FILE, else the text of $KEELMQ_SECRET.")
     private @Nullable Path secretFile = Environment.path("KEELMQ_SECRET_FILE");
 
-    @Mixin
-    private final TlsOptions tls = new TlsOptions();
-
     public KeelClient connect() {
-        KeelClient.Builder builder = KeelClient.builder(nameservers).requestTimeout(timeout);
-        tls.applyTo(builder);
+        KeelClient.Builder builder = cluster.builder().requestTimeout(timeout);
         if (user != null) {
             builder.credentials(user, Secrets.readFor(user, secretFile, "--secret-file", "KEELMQ_SECRET"));
         } else if (secretFile != null) {

@@ -111,6 +111,11 @@ public final class TlsContext implements Tls {
         }
     }
 
+    /** For a web server, whose certificate only the browsers judge. */
+    public static TlsContext forBrowsers(Path certificate, Path key) {
+        return new TlsContext(Trust.in(null), new OwnKeys(certificate, key, any -> {}), false);
+    }
+
     /** Mutual TLS among servers on these hosts, so that a user's certificate from the same authority is not enough. */
     public TlsContext among(List<String> hosts) {
         return new TlsContext(trust.withClientsFrom(hosts), identity, true);

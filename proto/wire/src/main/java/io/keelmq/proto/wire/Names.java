@@ -26,6 +26,16 @@ public final class Names {
         return check("topic", name, MAX_TOPIC_LENGTH);
     }
 
+    /** Whether a search for this text finds the name. Case does not matter. */
+    public static boolean contains(String name, String text) {
+        for (int at = 0; at + text.length() <= name.length(); at++) {
+            if (name.regionMatches(true, at, text, 0, text.length())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     public static boolean isTopic(String name) {
         return isName(name, MAX_TOPIC_LENGTH);
     }

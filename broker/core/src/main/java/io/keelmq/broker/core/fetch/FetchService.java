@@ -90,6 +90,17 @@ public final class FetchService implements LogWriter.CommitListener, AutoCloseab
                         onNews));
     }
 
+    /** How many queues are being read now by each group whose clients name it. */
+    public CompletableFuture<Map<String, Integer>> queuesByGroup() {
+        Map<String, Integer> byGroup = new ConcurrentHashMap<>();
+        return visitSessions(session -> {
+                    if (session instanceof FetchSession pushed) {
+                        pushed.countQueuesIn(byGroup);
+                    }
+                })
+                .thenApply(_ -> byGroup);
+    }
+
     @Override
     public void onCommit(long[] queues, int count) {
         for (Loop loop : loops.values()) {

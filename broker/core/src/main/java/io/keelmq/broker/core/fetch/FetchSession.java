@@ -16,6 +16,7 @@ import io.netty.channel.Channel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -35,6 +36,7 @@ public final class FetchSession implements Cursor.Owner {
     private final Subscriber subscriber;
     private final StoreReader store;
     private final Cursors cursors;
+    private String group = "";
     private final ReplicaSelector selector;
     private final HotFetch hot;
     private final ColdTasks tasks;
@@ -303,5 +305,16 @@ public final class FetchSession implements Cursor.Owner {
     private void takeScheduledTurn() {
         turnScheduled = false;
         takeTurn();
+    }
+
+    /** Notes which group the client says that it reads for, to show to operators. */
+    public void readsFor(String group) {
+        this.group = group;
+    }
+
+    void countQueuesIn(Map<String, Integer> byGroup) {
+        if (!group.isEmpty() && cursors.size() > 0) {
+            byGroup.merge(group, cursors.size(), Integer::sum);
+        }
     }
 }

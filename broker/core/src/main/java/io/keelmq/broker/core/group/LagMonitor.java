@@ -31,11 +31,13 @@ import org.slf4j.LoggerFactory;
  * were added while the group had no member.
  */
 public final class LagMonitor implements AutoCloseable {
-    /** A group's lag, with the age of the next message in the queue that lags by the most messages. What it holds is past its age. */
+    /** A group's lag, with the age of the next message in the queue that lags by the most messages, and that message's distance from the
+     * log's end. What it holds is past its age. */
     public record Backlog(
             Group group,
             long messages,
             long millis,
+            long bytes,
             long heldMessages,
             long heldBytes,
             long missedMessages,
@@ -215,11 +217,13 @@ public final class LagMonitor implements AutoCloseable {
         List<OffsetLookup.QueueLag> ages = await(groups.lookup().lag(queues, offsets));
         List<Backlog> backlogs = new ArrayList<>();
         for (Tally tally : worst) {
-            long millis = tally.messages > 0 ? ages.get(backlogs.size()).millis() : 0;
+            OffsetLookup.QueueLag next =
+                    tally.messages > 0 ? ages.get(backlogs.size()) : new OffsetLookup.QueueLag(0, 0, 0);
             backlogs.add(new Backlog(
                     tally.group,
                     tally.messages,
-                    millis,
+                    next.millis(),
+                    next.bytes(),
                     tally.heldMessages,
                     tally.heldBytes,
                     tally.missedMessages,

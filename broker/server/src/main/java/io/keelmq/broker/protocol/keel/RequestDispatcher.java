@@ -29,10 +29,12 @@ import io.keelmq.proto.data.Welcome;
 import io.keelmq.proto.metrics.Refusals;
 import io.keelmq.proto.stats.BrokerFigures;
 import io.keelmq.proto.wire.Limits;
+import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.buffer.ByteBuf;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -145,7 +147,7 @@ public final class RequestDispatcher {
                         Wire::purgeProgress);
             }
             case DESCRIBE_BROKER ->
-                session.respond(request, Response.newBuilder().setBrokerFigures(figures.apply(user::seesGroup)));
+                session.answerWrite(request, 0, core.fetch.queuesByGroup(), served -> describe(user, served));
             case PING -> session.respond(request, Response.newBuilder());
             case LIST_SCHEDULED -> ScheduleCalls.list(core, session, user, request);
             case CHANGE_SCHEDULED -> ScheduleCalls.change(core, session, user, request);
@@ -153,6 +155,15 @@ public final class RequestDispatcher {
                 throw Wire.badRequest("this broker does not take a request of kind " + request.getKindCase()
                         + " here; it may be older than the client");
         }
+    }
+
+    private Response.Builder describe(Authorizer user, Map<String, Integer> queuesByGroup) {
+        BrokerFigures.Builder answer = figures.apply(user::seesGroup).toBuilder();
+        queuesByGroup.entrySet().stream()
+                .filter(served -> user.seesGroup(served.getKey()))
+                .limit(Limits.PAGE_SIZE)
+                .forEach(served -> answer.putServedQueues(served.getKey(), served.getValue()));
+        return Response.newBuilder().setBrokerFigures(answer);
     }
 
     private Response.Builder subscribe(ClientSession session, Subscribe subscribe) {
@@ -165,6 +176,8 @@ public final class RequestDispatcher {
                             + "; try again");
         }
         subscribe.getQueuesList().forEach(session.out::announceFencesOf);
+        // A group of the SDK has a name that would do for a topic, which bounds what is kept here.
+        session.fetch.readsFor(Names.isTopic(subscribe.getGroup()) ? subscribe.getGroup() : "");
         session.fetch.subscribe(subscription);
         return Response.newBuilder().addAllOrigins(Wire.origins(core.replica.history()));
     }

@@ -1,0 +1,3 @@
+@param String label
+@param String value
+<div class="figure-tile"><dt>${label}</dt><dd>${value}</dd></div>
