@@ -83,7 +83,7 @@ public final class ScheduleBenchmark {
     @Command(description = "How late messages reach a reader, while they are scheduled and fall due at one rate.")
     void lateness(
             @Option(names = "--rate", defaultValue = "10000") int rate,
-            @Option(names = "--seconds", defaultValue = "30", description = "The first half warms the JVMs up.")
+            @Option(names = "--seconds", defaultValue = "60", description = "The first half warms the JVMs up.")
                     int seconds,
             @Option(names = "--replicas", defaultValue = "2") int replicas) {
         try (ProcessCluster cluster = shard(replicas);
