@@ -85,6 +85,7 @@ final class GroupWatch {
     private Map<Stand, Instant> standingSince = Map.of();
     private @Nullable CompletableFuture<Reading> pending;
     private @Nullable Reading latest;
+    private volatile Duration took = Duration.ZERO;
 
     GroupWatch(Admin admin, String group) {
         this.admin = admin;
@@ -96,7 +97,7 @@ final class GroupWatch {
     Reading read() {
         CompletableFuture<Reading> reading = begin();
         try {
-            return reading.get(PAGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            return reading.get(isSlow() ? 0 : PAGE_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException e) {
             return recent();
         } catch (ExecutionException e) {
@@ -120,14 +121,22 @@ final class GroupWatch {
         return latest == null || latest.time().isBefore(Instant.now().minus(RATE_WINDOW)) ? null : latest;
     }
 
+    /** Whether there is a reading to show, and no hope of a newer one in time. */
+    private synchronized boolean isSlow() {
+        return recent() != null && took.compareTo(PAGE_PATIENCE) > 0;
+    }
+
     private synchronized void forget() {
         pending = null;
         latest = null;
     }
 
     private Reading take() {
+        long beganNanos = System.nanoTime();
         GroupStatus status = admin.describeGroup(group);
-        return record(status, blocked(status), Instant.now());
+        Set<TopicQueue> blocked = blocked(status);
+        took = Duration.ofNanos(System.nanoTime() - beganNanos);
+        return record(status, blocked, Instant.now());
     }
 
     /** A topic's offsets end where readers must stop, while a group's lag counts an open transaction's messages too. */
