@@ -50,8 +50,10 @@ final class Scan {
      * What was found.
      *
      * @param next each queue's offset at which the next page goes on, or empty if there is no more
+     * @param finished false if a bound stopped it
      */
-    record Result(List<Excerpt> messages, String coverage, Map<Integer, Long> next) {}
+    record Result(
+            List<Excerpt> messages, String coverage, Map<Integer, Long> next, long messagesRead, boolean finished) {}
 
     /** One queue's progress. Reading backwards it keeps the last matches, and otherwise the first. */
     private static final class Lane {
@@ -110,17 +112,18 @@ final class Scan {
                 .collect(Collectors.partitioningBy(
                         Snapshot::hasSlave, Collectors.mapping(ClusterStatus.Shard::name, Collectors.toList())));
         List<String> slaveless = bySlave.getOrDefault(false, List.of());
-        long deadlineNanos = System.nanoTime() + MAX_TIME.toNanos();
+
         return inTurn(() -> {
-            read(client, ReplicaPolicy.SLAVE_ONLY, shard -> !slaveless.contains(shard), deadlineNanos);
-            read(client, ReplicaPolicy.AUTOMATIC, slaveless::contains, deadlineNanos);
+            read(client, ReplicaPolicy.SLAVE_ONLY, shard -> !slaveless.contains(shard));
+            read(client, ReplicaPolicy.AUTOMATIC, slaveless::contains);
+            boolean finished = lanes.values().stream().allMatch(this::isDone);
             String coverage = coverage(slaveless);
             List<Excerpt> page = merge();
-            return new Result(page, coverage, next());
+            return new Result(page, coverage, next(), messages, finished);
         });
     }
 
-    private void read(KeelClient client, ReplicaPolicy policy, Predicate<String> shards, long deadlineNanos) {
+    private void read(KeelClient client, ReplicaPolicy policy, Predicate<String> shards) {
         Map<TopicQueue, Lane> open = new HashMap<>();
         lanes.forEach((queue, lane) -> {
             if (shards.test(lane.range.queue().shard()) && !isDone(lane)) {
@@ -136,6 +139,7 @@ final class Scan {
                 .onGap(gap -> passedOver += gap.missed());
         open.forEach((queue, lane) -> builder.assign(queue, lane.position));
         try (Reader reader = builder.until(Start.latest()).build()) {
+            long deadlineNanos = System.nanoTime() + MAX_TIME.toNanos();
             while (!open.isEmpty()
                     && messages < MAX_MESSAGES
                     && bytes < MAX_BYTES

@@ -68,7 +68,7 @@ record Snapshot(
 
     List<Map.Entry<String, GroupTotal>> mostBehind(int max) {
         return groups().entrySet().stream()
-                .filter(group -> group.getValue().lag() > 0)
+                .filter(group -> group.getValue().age().compareTo(GroupWatch.BEHIND) >= 0)
                 .sorted(Comparator.comparingLong(group -> -group.getValue().lag()))
                 .limit(max)
                 .toList();

@@ -21,6 +21,10 @@ const units = {
 const clock = seconds => new Date(seconds * 1000).toISOString().slice(11, 19);
 const sizeOf = canvas => ({width: canvas.clientWidth, height: 170});
 
+// A value between two gaps makes no line, and so gets a dot.
+const alone = (chart, series) =>
+  chart.data[series].flatMap((value, i, all) => value != null && all[i - 1] == null && all[i + 1] == null ? [i] : []);
+
 function plot(canvas, {unit, labels, data}) {
   const axis = {stroke: colour("--quiet"), font: "11px " + getComputedStyle(canvas).fontFamily, ticks: {show: false}};
   // Without a cursor, the legend has the newest value.
@@ -30,7 +34,8 @@ function plot(canvas, {unit, labels, data}) {
   };
   const lines = labels.map((label, i) => {
     const stroke = colour("--line-" + i);
-    return {label, stroke, fill: stroke + "1c", width: 2, points: {show: false}, value: legend};
+    const points = {show: false, size: 4, fill: stroke, filter: alone};
+    return {label, stroke, fill: stroke + "1c", width: 2, points, value: legend};
   });
   return new uPlot({
     ...sizeOf(canvas),

@@ -8,6 +8,7 @@ import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
 import io.keelmq.cli.dev.LocalCluster;
+import io.keelmq.client.Durability;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.Message;
 import io.keelmq.client.Permission;
@@ -121,6 +122,26 @@ class ConsoleAccessTest {
                     .as(query)
                     .contains(" 400 ", "That cannot be done");
         }
+    }
+
+    @Test
+    @Tag("slow")
+    void theNewestMessageIsShownThoughAPageOfThemIsMoreThanAScanMayRead() throws IOException {
+        CLUSTER.client().admin().createTopic("large", 1);
+        try (Producer producer =
+                CLUSTER.client().producer().durability(Durability.SAFE).build()) {
+            for (int i = 0; i < 40; i++) {
+                producer.send(Message.to("large")
+                                .key("key-" + i)
+                                .body(new byte[2 << 20])
+                                .build())
+                        .join();
+            }
+        }
+
+        assertThat(request("GET /topic?topic=large", "", "Host: localhost"))
+                .contains("key-39", "Next")
+                .doesNotContain("unfinished");
     }
 
     @Test

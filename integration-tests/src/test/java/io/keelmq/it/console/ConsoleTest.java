@@ -139,9 +139,8 @@ class ConsoleTest {
                     .containsText(Pattern.compile("100 messages and 25.* MiB behind, in the cold part.*nobody"));
             assertThat(tab.page.locator(".place:has-text('replay')"))
                     .containsText(Pattern.compile("served by " + shard + "-. \\(slave, 1 queue\\)"));
-            assertThat(tab.texts("[aria-label='Shard " + shard + "'] .regions li"))
-                    .hasSize(4)
-                    .anyMatch(region -> region.matches("cold 17.* MiB"));
+            assertThat(tab.page.locator("[aria-label='Shard " + shard + "'] .regions .cold"))
+                    .hasText(Pattern.compile("cold 17.* MiB"));
             assertThat(tab.photograph("cache")).isZero();
         }
         tab.follow("warehouse").sees("No consumer is running", "100 waiting messages");
