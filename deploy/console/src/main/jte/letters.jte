@@ -13,8 +13,8 @@
         <div class="actions">
           <button class="btn btn-sm btn-primary">Redrive ticked</button>
           <button class="btn btn-sm btn-plain risky" formaction="/group/discard">Discard ticked</button>
-          <a class="btn btn-sm btn-plain" href="${Links.to("/group/redrive", "group", page.group(), "oldest", total)}">Redrive all</a>
-          <a class="btn btn-sm btn-plain risky" href="${Links.to("/group/discard", "group", page.group(), "oldest", total)}">Discard all</a>
+          <a class="btn btn-sm btn-plain" href="${Links.to("/group/redrive", "group", page.group(), "before", page.end(), "count", total)}">Redrive all</a>
+          <a class="btn btn-sm btn-plain risky" href="${Links.to("/group/discard", "group", page.group(), "before", page.end(), "count", total)}">Discard all</a>
         </div>
       </header>
       <div class="table-responsive"><table class="table messages">

@@ -20,8 +20,8 @@
             <td>${Text.some(transaction.shards(), 4)}</td>
             <td class="num" title="since ${Text.time(transaction.started())} UTC">${Text.duration(Duration.between(transaction.started(), Instant.now()).abs())}</td>
             <td class="num">
-              @if(inDoubt)<a class="btn btn-sm btn-plain" href="${Links.to("/transaction/commit", "id", transaction.id())}">Commit</a>@endif
-              @if(inDoubt || transaction.state() == TransactionInfo.State.OPEN)<a class="btn btn-sm btn-plain risky" href="${Links.to("/transaction/abort", "id", transaction.id())}">Abort</a>@endif
+              @if(inDoubt)<a class="btn btn-sm btn-plain" href="${Links.to("/transaction/commit", "id", transaction.id(), "started", transaction.started().toEpochMilli())}">Commit</a>@endif
+              @if(inDoubt || transaction.state() == TransactionInfo.State.OPEN)<a class="btn btn-sm btn-plain risky" href="${Links.to("/transaction/abort", "id", transaction.id(), "started", transaction.started().toEpochMilli())}">Abort</a>@endif
             </td>
           </tr>
         @endfor

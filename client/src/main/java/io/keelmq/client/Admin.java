@@ -181,6 +181,9 @@ public interface Admin {
      */
     List<DeadLetter> deadLetters(String group, int max);
 
+    /** As {@link #deadLetters(String, int)}, but ends with the letter at which keys, headers and bodies reach {@code maxBytes}. */
+    List<DeadLetter> deadLetters(String group, int max, int maxBytes);
+
     /**
      * Has the group handle up to {@code max} dead letters again, oldest first, and returns how many. Each goes to the
      * owner of the queue that it came from, under its first topic, queue and offset. No other group or reader sees it. If
@@ -195,11 +198,17 @@ public interface Admin {
      */
     int redrive(String group, Set<Long> letters);
 
+    /** As {@link #redrive(String, int)}, for all letters with a lower {@link DeadLetter#id id}. A repeat reaches no newer one. */
+    int redriveBefore(String group, long id);
+
     /** Takes up to {@code max} dead letters off the list for good, oldest first, and returns how many. */
     int discard(String group, int max);
 
     /** As {@link #discard(String, int)}, for the letters with these {@link DeadLetter#id ids}, all of which must be listed. */
     int discard(String group, Set<Long> letters);
+
+    /** As {@link #discard(String, int)}, for all letters with a lower {@link DeadLetter#id id}. A repeat reaches no newer one. */
+    int discardBefore(String group, long id);
 
     /** The message at this offset, or nothing if it has expired, was compacted away or is not yet written. */
     Optional<ReceivedMessage> getMessage(String topic, int queue, long offset);

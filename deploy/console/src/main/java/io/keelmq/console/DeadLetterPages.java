@@ -1,7 +1,7 @@
 package io.keelmq.console;
 
 import io.keelmq.client.Admin;
-import io.keelmq.client.DeadLetter;
+import io.keelmq.client.UnavailableException;
 import io.keelmq.console.Routes.Done;
 import java.util.List;
 import java.util.Set;
@@ -10,23 +10,27 @@ import java.util.stream.Collectors;
 
 /** A group's dead letters: looking at them, redriving and discarding. */
 final class DeadLetterPages {
-    /** The SDK gives letters whole, so a few are looked at before a page of them is asked for. */
-    private static final int FEW = 5;
-
-    private static final int LARGE_BYTES = 256 << 10;
+    /** The SDK gives letters whole, so a page of large ones is shorter. */
+    private static final int MAX_BYTES = 8 << 20;
 
     /** The message is the copy in the dead-letter topic, whose offset is the letter's id. */
     record Letter(Excerpt message, String origin, String originUrl, int attempts, String error) {}
 
-    record Listing(String group, List<Letter> letters, long total) {}
+    /** {@code end} is the id that the next letter would get. "All" stops there, whatever happens to the list meanwhile. */
+    record Listing(String group, List<Letter> letters, long total, long end) {}
 
     private DeadLetterPages() {}
 
     static void addTo(Routes routes) {
         routes.page("/group/letters", visit -> {
             String group = visit.required("group");
+            List<Letter> letters = Scan.inTurn(() -> oldest(visit.admin(), group));
+            long end = letters.isEmpty()
+                    ? 0
+                    : endOf(visit.admin(), letters.getFirst().message().topic());
+            // Counted last, so that "all" is never more than the page says.
             long total = visit.admin().describeGroup(group).deadLetters();
-            visit.show("letters", new Listing(group, Scan.inTurn(() -> oldest(visit.admin(), group)), total));
+            visit.show("letters", new Listing(group, letters, total, end));
         });
         routes.change(
                 "/group/redrive",
@@ -38,8 +42,8 @@ final class DeadLetterPages {
                     return done(
                             visit,
                             "Redrove",
-                            visit.has("oldest")
-                                    ? visit.admin().redrive(group, visit.integer("oldest"))
+                            visit.has("before")
+                                    ? visit.admin().redriveBefore(group, visit.number("before"))
                                     : visit.admin().redrive(group, ids(visit)));
                 });
         routes.change(
@@ -50,19 +54,21 @@ final class DeadLetterPages {
                     return done(
                             visit,
                             "Discarded",
-                            visit.has("oldest")
-                                    ? visit.admin().discard(group, visit.integer("oldest"))
+                            visit.has("before")
+                                    ? visit.admin().discardBefore(group, visit.number("before"))
                                     : visit.admin().discard(group, ids(visit)));
                 });
     }
 
+    private static long endOf(Admin admin, String topic) {
+        return admin.offsets(topic, 0, 1).stream()
+                .findFirst()
+                .orElseThrow(() -> new UnavailableException("the shard of topic '" + topic + "' has no master"))
+                .end();
+    }
+
     private static List<Letter> oldest(Admin admin, String group) {
-        List<DeadLetter> letters = admin.deadLetters(group, FEW);
-        if (letters.size() == FEW
-                && letters.stream().allMatch(letter -> letter.message().body().length < LARGE_BYTES)) {
-            letters = admin.deadLetters(group, Paging.SIZE);
-        }
-        return letters.stream()
+        return admin.deadLetters(group, Paging.SIZE, MAX_BYTES).stream()
                 .map(letter -> new Letter(
                         Excerpt.of(letter.message(), Excerpt.IN_A_LIST),
                         Text.line(letter.topic()) + "/" + letter.queue() + " at " + Text.number(letter.offset()),
@@ -72,14 +78,14 @@ final class DeadLetterPages {
                 .toList();
     }
 
-    /** "All" is a count of the oldest, so that it leaves alone the letters that have come since the question. */
     private static Form ask(Visit visit, String verb) {
         String letters = Text.count(
-                visit.has("oldest") ? visit.integer("oldest") : ids(visit).size(), "dead letter");
+                visit.has("before") ? visit.number("count") : ids(visit).size(), "dead letter");
         return new Form(verb + " " + letters + " of " + visit.required("group"), verb, listUrl(visit))
                 .says(
-                        visit.has("oldest")
-                                ? "They are the oldest on the list."
+                        visit.has("before")
+                                ? "They are those with an id below " + visit.number("before")
+                                        + " that are still on the list. Later ones stay."
                                 : "Their ids: " + Text.some(List.copyOf(ids(visit)), Paging.SIZE) + ".")
                 .irreversible();
     }

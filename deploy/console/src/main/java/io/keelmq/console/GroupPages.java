@@ -8,6 +8,8 @@ import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.console.Routes.Done;
 import java.time.Instant;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.List;
@@ -61,7 +63,8 @@ final class GroupPages {
         routes.page("/group/reset", visit -> visit.show("form", askWhereTo(visit)));
         routes.change("/group/reset/preview", GroupPages::previewReset, visit -> {
             String group = visit.required("group");
-            List<OffsetReset> moves = visit.admin().resetGroup(group, topic(visit), start(visit));
+            List<OffsetReset> moves =
+                    visit.admin().resetGroup(group, topic(visit), pinned(start(visit), visit.time("as-of")));
             return new Done(
                     "Reset group " + group + " to " + start(visit) + " in "
                             + Objects.requireNonNullElse(topic(visit), ALL_TOPICS) + ": " + summary(moves),
@@ -126,7 +129,7 @@ final class GroupPages {
 
     private static void details(Visit visit) {
         String group = visit.required("group");
-        GroupWatch.Reading reading = visit.session().watch(group).read();
+        GroupWatch.Reading reading = visit.session().groups.read(group);
         if (reading == null) {
             visit.show("groupLoading", group);
             return;
@@ -211,12 +214,14 @@ final class GroupPages {
 
     private static Form previewReset(Visit visit) {
         String group = visit.required("group");
-        List<OffsetReset> moves = visit.admin().previewReset(group, topic(visit), start(visit));
+        Instant asOf = visit.has("as-of") ? visit.time("as-of") : Instant.now().truncatedTo(ChronoUnit.MILLIS);
+        List<OffsetReset> moves = visit.admin().previewReset(group, topic(visit), pinned(start(visit), asOf));
         List<OffsetReset> largest = moves.stream()
                 .sorted(Comparator.comparingLong(move -> -Math.abs(move.to() - move.from())))
                 .limit(Paging.SIZE)
                 .toList();
         return new Form("Reset group " + group + " to " + start(visit), "Reset the group", Links.group(group))
+                .field("hidden", "as-of", "", LocalDateTime.ofInstant(asOf, ZoneOffset.UTC), "")
                 .says("As of now, " + summary(moves))
                 .says("Its members must be stopped first."
                         + (largest.size() < moves.size()
@@ -231,6 +236,14 @@ final class GroupPages {
                                         Text.number(move.to()),
                                         (move.to() > move.from() ? "+" : "") + Text.number(move.to() - move.from()))))
                 .irreversible();
+    }
+
+    /** No later than the preview, so that a reset passes over nothing that has come since. */
+    private static Start pinned(Start start, Instant asOf) {
+        return start.equals(Start.latest())
+                        || start.time().filter(asOf::isBefore).isPresent()
+                ? Start.at(asOf)
+                : start;
     }
 
     private static String summary(List<OffsetReset> moves) {

@@ -22,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
-import java.util.function.LongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -75,7 +74,9 @@ final class MessagePages {
                 known.stream().filter(queue -> queue.end() > queue.earliest()).toList();
         List<QueueOffsets> chosen = filled.stream().limit(Scan.MAX_QUEUES).toList();
         boolean backwards = !Set.of("oldest", "offset", "time").contains(visit.text("from"));
-        Scan.Result found = scan(visit, topic, chosen, backwards);
+        Scan.Result found = new Scan(
+                        topic.name(), ranges(visit, topic, chosen, backwards), backwards, visit.raw("filter"))
+                .run(visit.session().client);
 
         String coverage = found.coverage();
         if (known.size() < considered) {
@@ -99,24 +100,10 @@ final class MessagePages {
                         version));
     }
 
-    /**
-     * Brokers read only forwards, so to go backwards is to read the stretch before a place. If its messages are too
-     * large to get to its end, the newest would be the ones missed, so a shorter one is read.
-     */
-    private static Scan.Result scan(Visit visit, TopicInfo topic, List<QueueOffsets> queues, boolean backwards) {
-        Map<Integer, Long> places = places(visit, topic, queues);
-        LongFunction<Scan.Result> over = stretch -> new Scan(
-                        topic.name(), ranges(queues, places, backwards, stretch), backwards, visit.raw("filter"))
-                .run(visit.session().client);
+    private static List<Scan.Range> ranges(Visit visit, TopicInfo topic, List<QueueOffsets> queues, boolean backwards) {
+        // Brokers read only forwards, so to go backwards is to read the stretch before a place.
         long stretch = visit.raw("filter").isEmpty() ? Scan.PAGE : Scan.MAX_MESSAGES / 10 / Math.max(1, queues.size());
-        Scan.Result found = over.apply(stretch);
-        return found.finished() || !backwards
-                ? found
-                : over.apply(Math.max(1, found.messagesRead() / 4 / queues.size()));
-    }
-
-    private static List<Scan.Range> ranges(
-            List<QueueOffsets> queues, Map<Integer, Long> places, boolean backwards, long stretch) {
+        Map<Integer, Long> places = places(visit, topic, queues);
         List<Scan.Range> ranges = new ArrayList<>();
         for (QueueOffsets queue : queues) {
             if (places.get(queue.queue()) instanceof Long place) {

@@ -70,12 +70,21 @@ final class Routes {
                         if (e instanceof AuthenticationException) {
                             throw e;
                         }
-                        http.status(failure.status());
-                        visit.show("form", question.apply(visit).failed(failure.reason()));
+                        askAgain(visit, question, failure);
                     } finally {
-                        visit.session().forgetGroups();
+                        visit.session().groups.forget();
                     }
                 }));
+    }
+
+    /** If the question fails too, it is still the change's failure that matters: it may say that half was done. */
+    private static void askAgain(Visit visit, Function<Visit, Form> question, Failure failure) {
+        try {
+            visit.http.status(failure.status());
+            visit.show("form", question.apply(visit).failed(failure.reason()));
+        } catch (KeelException | IllegalArgumentException e) {
+            fail(visit, failure);
+        }
     }
 
     /** Last, since the first route that matches is taken. */
@@ -94,8 +103,11 @@ final class Routes {
             if (session == null) {
                 askToLogIn(new Visit(http, null), "");
             } else {
-                session.touch();
-                page.accept(new Visit(http, session));
+                Visit visit = new Visit(http, session);
+                if (!visit.isRefresh()) {
+                    session.touch();
+                }
+                page.accept(visit);
             }
         } catch (AuthenticationException e) {
             Optional.ofNullable(session).ifPresent(sessions::end);

@@ -50,10 +50,8 @@ final class Scan {
      * What was found.
      *
      * @param next each queue's offset at which the next page goes on, or empty if there is no more
-     * @param finished false if a bound stopped it
      */
-    record Result(
-            List<Excerpt> messages, String coverage, Map<Integer, Long> next, long messagesRead, boolean finished) {}
+    record Result(List<Excerpt> messages, String coverage, Map<Integer, Long> next) {}
 
     /** One queue's progress. Reading backwards it keeps the last matches, and otherwise the first. */
     private static final class Lane {
@@ -62,6 +60,7 @@ final class Scan {
         long position;
         long oldestShown;
         boolean dropped;
+        boolean shortened;
 
         Lane(Range range) {
             this.range = range;
@@ -78,6 +77,8 @@ final class Scan {
     private long messages;
     private long bytes;
     private long passedOver;
+    private long messageLimit;
+    private long byteLimit;
 
     /** The filter is text that the key or the body must have; empty for all. */
     Scan(String topic, List<Range> ranges, boolean backwards, String filter) {
@@ -112,14 +113,43 @@ final class Scan {
                 .collect(Collectors.partitioningBy(
                         Snapshot::hasSlave, Collectors.mapping(ClusterStatus.Shard::name, Collectors.toList())));
         List<String> slaveless = bySlave.getOrDefault(false, List.of());
-
         return inTurn(() -> {
-            read(client, ReplicaPolicy.SLAVE_ONLY, shard -> !slaveless.contains(shard));
-            read(client, ReplicaPolicy.AUTOMATIC, slaveless::contains);
-            boolean finished = lanes.values().stream().allMatch(this::isDone);
+            attempt(client, slaveless);
+            if (backwards) {
+                // What an unfinished queue lacks is its newest part. So its end is read again: half as much as there
+                // was room for, then a single message, and failing that the queue is left whole to the next page.
+                if (messages > 0) {
+                    shortenUnfinished(Math.max(1, messages / 2 / lanes.size()));
+                    attempt(client, slaveless);
+                    shortenUnfinished(1);
+                    attempt(client, slaveless);
+                }
+                shortenUnfinished(0);
+            }
             String coverage = coverage(slaveless);
             List<Excerpt> page = merge();
-            return new Result(page, coverage, next(), messages, finished);
+            return new Result(page, coverage, next());
+        });
+    }
+
+    /** Reads the unfinished queues until they are done or a limit is reached. */
+    private void attempt(KeelClient client, List<String> slaveless) {
+        messageLimit = messages + MAX_MESSAGES;
+        byteLimit = bytes + MAX_BYTES;
+        read(client, ReplicaPolicy.SLAVE_ONLY, shard -> !slaveless.contains(shard));
+        read(client, ReplicaPolicy.AUTOMATIC, slaveless::contains);
+    }
+
+    /** Starts each unfinished queue afresh, with at most so many offsets at its end. */
+    private void shortenUnfinished(long stretch) {
+        lanes.replaceAll((_, lane) -> {
+            if (isDone(lane)) {
+                return lane;
+            }
+            Range range = lane.range;
+            Lane shorter = new Lane(new Range(range.queue(), Math.max(range.from(), range.to() - stretch), range.to()));
+            shorter.shortened = true;
+            return shorter;
         });
     }
 
@@ -141,8 +171,8 @@ final class Scan {
         try (Reader reader = builder.until(Start.latest()).build()) {
             long deadlineNanos = System.nanoTime() + MAX_TIME.toNanos();
             while (!open.isEmpty()
-                    && messages < MAX_MESSAGES
-                    && bytes < MAX_BYTES
+                    && messages < messageLimit
+                    && bytes < byteLimit
                     && System.nanoTime() - deadlineNanos < 0) {
                 reader.poll(POLL).forEach(this::take);
                 // Offsets may be missing, as after compaction, so the reader knows best how far a queue has come.
@@ -206,6 +236,13 @@ final class Scan {
                         instanceof Lane lane) {
             page.add(backwards ? lane.matches.removeLast() : lane.matches.removeFirst());
             lane.oldestShown = page.getLast().offset();
+            if (filter.isEmpty()
+                    && lane.shortened
+                    && lane.matches.isEmpty()
+                    && lane.range.from() > lane.range.queue().earliest()) {
+                // Its unread messages may be newer than what the other queues have left.
+                break;
+            }
         }
         return page;
     }
@@ -236,7 +273,9 @@ final class Scan {
                 .map(lane -> "queue " + lane.range.queue().queue() + " from " + Text.number(lane.range.from()) + " to "
                         + Text.number(lane.position - 1))
                 .toList();
-        long unfinished = lanes.values().stream().filter(lane -> !isDone(lane)).count();
+        long unfinished = lanes.values().stream()
+                .filter(lane -> lane.shortened || !isDone(lane))
+                .count();
         return (messages == 0
                         ? "Read no message."
                         : "Read " + Text.count(messages, "message") + " (" + Text.bytes((double) bytes) + ") from "
@@ -250,7 +289,9 @@ final class Scan {
                 + (unfinished == 0
                         ? ""
                         : " It reached its limit of " + Text.count(MAX_MESSAGES, "message") + ", "
-                                + Text.bytes(MAX_BYTES) + " or " + Text.duration(MAX_TIME) + " with "
-                                + Text.count(unfinished, "queue") + " unfinished.");
+                                + Text.bytes(MAX_BYTES) + " or " + Text.duration(MAX_TIME)
+                                + (backwards
+                                        ? ", and so went less far back in " + Text.count(unfinished, "queue") + "."
+                                        : " with " + Text.count(unfinished, "queue") + " unfinished."));
     }
 }

@@ -28,7 +28,10 @@ final class SchedulePages {
         });
         routes.change(
                 "/topic/scheduled/cancel",
-                visit -> ask(visit, "scheduled", "Cancel").says("It will never be delivered."),
+                visit -> ask(visit, "scheduled", "Cancel")
+                        .says("It will never be delivered.")
+                        .says(
+                                "This cancels whatever waits under that id when you confirm, on every shard of the topic, even if it was scheduled after the list was shown."),
                 visit -> done(
                         visit,
                         "scheduled",

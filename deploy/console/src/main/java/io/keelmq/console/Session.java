@@ -3,7 +3,6 @@ package io.keelmq.console;
 import io.keelmq.client.KeelClient;
 import java.time.Duration;
 import java.util.LinkedHashMap;
-import java.util.Objects;
 import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Session implements AutoCloseable {
     private static final Duration MAX_IDLE = Duration.ofMinutes(30);
     private static final Duration MAX_AGE = Duration.ofHours(12);
-    private static final int WATCHED_GROUPS = 4;
+
     private static final int NOTICES = 16;
 
     /** Null in a cluster without authentication. */
@@ -19,9 +18,10 @@ final class Session implements AutoCloseable {
 
     final KeelClient client;
     final Monitor monitor;
+    final WatchedGroups groups;
 
     private final long startNanos = System.nanoTime();
-    private final SequencedMap<String, GroupWatch> groups = new LinkedHashMap<>();
+
     private final SequencedMap<String, String> notices = new LinkedHashMap<>();
     private volatile long usedNanos = startNanos;
 
@@ -29,6 +29,7 @@ final class Session implements AutoCloseable {
         this.user = user;
         this.client = client;
         monitor = new Monitor(client.admin());
+        groups = new WatchedGroups(client.admin());
     }
 
     void touch() {
@@ -43,22 +44,13 @@ final class Session implements AutoCloseable {
         return idle().compareTo(MAX_IDLE) > 0 || System.nanoTime() - startNanos > MAX_AGE.toNanos();
     }
 
-    synchronized GroupWatch watch(String group) {
-        GroupWatch watch =
-                Objects.requireNonNullElseGet(groups.get(group), () -> new GroupWatch(client.admin(), group));
-        keep(groups, group, watch, WATCHED_GROUPS);
-        return watch;
-    }
-
-    /** After a change, so that the next page shows nothing from before it. */
-    synchronized void forgetGroups() {
-        groups.clear();
-    }
-
     /** Keeps a sentence for the page after a redirect. The URL has only its key, so a link cannot put words there. */
     synchronized String leaveNotice(String notice) {
         String key = Sessions.newToken().substring(0, 12);
-        keep(notices, key, notice, NOTICES);
+        notices.putLast(key, notice);
+        if (notices.size() > NOTICES) {
+            notices.pollFirstEntry();
+        }
         return key;
     }
 
@@ -70,12 +62,5 @@ final class Session implements AutoCloseable {
     public void close() {
         monitor.close();
         client.close();
-    }
-
-    private static <V> void keep(SequencedMap<String, V> newest, String key, V value, int limit) {
-        newest.putLast(key, value);
-        if (newest.size() > limit) {
-            newest.pollFirstEntry();
-        }
     }
 }

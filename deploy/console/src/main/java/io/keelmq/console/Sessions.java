@@ -23,6 +23,7 @@ final class Sessions implements AutoCloseable {
     private static final int MAX_SESSIONS = 50;
     private static final int MAX_OF_ONE_USER = 5;
     private static final int MAX_LOGINS_AT_ONCE = 4;
+    private static final int SWEEP_SECONDS = 30;
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final Supplier<KeelClient.Builder> cluster;
@@ -38,8 +39,7 @@ final class Sessions implements AutoCloseable {
     Sessions(Supplier<KeelClient.Builder> cluster, boolean mayBeAnonymous) {
         this.cluster = cluster;
         this.mayBeAnonymous = mayBeAnonymous;
-        var _ = sweeper.scheduleWithFixedDelay(
-                () -> byToken.values().stream().filter(Session::hasExpired).forEach(this::end), 1, 1, TimeUnit.MINUTES);
+        var _ = sweeper.scheduleWithFixedDelay(this::sweep, SWEEP_SECONDS, SWEEP_SECONDS, TimeUnit.SECONDS);
     }
 
     static String newToken() {
@@ -100,6 +100,18 @@ final class Sessions implements AutoCloseable {
         Stream.concat(byToken.values().stream(), Stream.ofNullable(anonymous)).forEach(this::end);
     }
 
+    private void sweep() {
+        try {
+            byToken.values().stream().filter(Session::hasExpired).forEach(this::end);
+            if (anonymous != null) {
+                probe();
+            }
+        } catch (RuntimeException e) {
+            // To throw would end the sweeping for good.
+            LoggerFactory.getLogger(Sessions.class).debug("Cannot tell whether the cluster needs a login now", e);
+        }
+    }
+
     private @Nullable Session openAnonymous() {
         if (!probe()) {
             Session opened = new Session(null, cluster.get().connect());
@@ -124,6 +136,9 @@ final class Sessions implements AutoCloseable {
             cluster.get().credentials("console-probe", newToken()).connect().close();
         } catch (AuthenticationException refused) {
             secured = true;
+            if (anonymous instanceof Session shared) {
+                end(shared);
+            }
             return true;
         }
         secured = false;

@@ -26,7 +26,7 @@ final class TransactionPages {
                                 "None of its messages will be delivered, and its producer is fenced. Readers that wait for it go on.")
                         .irreversible(),
                 visit -> {
-                    visit.admin().abortTransaction(visit.required("id"));
+                    visit.admin().abortTransaction(idOfListed(visit));
                     return new Done("Aborted transaction " + visit.required("id") + ".", LIST);
                 });
         routes.change(
@@ -36,8 +36,20 @@ final class TransactionPages {
                                 "Its outcome was lost. Commit it only if its producer was told that it had committed; its messages are then delivered.")
                         .irreversible(),
                 visit -> {
-                    visit.admin().commitTransactionInDoubt(visit.required("id"));
+                    visit.admin().commitTransactionInDoubt(idOfListed(visit));
                     return new Done("Committed transaction " + visit.required("id") + ", which was in doubt.", LIST);
                 });
+    }
+
+    /** A Kafka producer's transactions all have the same id, so they are told apart by when they started. */
+    private static String idOfListed(Visit visit) {
+        String id = visit.required("id");
+        long started = visit.number("started");
+        if (visit.admin().listTransactions().stream()
+                .noneMatch(open -> open.id().equals(id) && open.started().toEpochMilli() == started)) {
+            throw new IllegalArgumentException(
+                    "that transaction has ended since it was listed, so nothing was changed");
+        }
+        return id;
     }
 }

@@ -16,6 +16,7 @@ import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Retention;
 import io.keelmq.client.ShardInfo;
 import io.keelmq.client.Start;
+import io.keelmq.client.TransactionInfo;
 import io.keelmq.client.UserInfo;
 import io.keelmq.console.Console;
 import io.keelmq.it.cluster.ProcessCluster;
@@ -368,7 +369,15 @@ class ConsoleTest {
             tab.go("/group?group=ledger").sees("An open transaction holds back transfers/0");
             tab.follow("Transactions").sees(HOSTILE, "open", "kafka");
             assertThat(tab.photograph("transactions")).isZero();
-            tab.follow("Abort")
+            tab.follow("Abort");
+            abandoning.abortTransaction();
+            abandoning.beginTransaction();
+            abandoning.send(new ProducerRecord<>("transfers", "its successor")).get();
+            tab.press("Abort the transaction").sees("has ended since it was listed");
+            assertThat(admin.listTransactions()).anyMatch(open -> open.state() == TransactionInfo.State.OPEN);
+
+            tab.follow("Cancel")
+                    .follow("Abort")
                     .press("Abort the transaction")
                     .sees("Aborted transaction " + HOSTILE, "No open transactions");
             tab.go("/group?group=ledger").sees("It is up to date");

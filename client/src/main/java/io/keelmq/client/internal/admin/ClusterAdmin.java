@@ -236,12 +236,30 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public List<DeadLetter> deadLetters(String group, int max) {
-        return deadLetters.list(group, positive(max));
+        return deadLetters.list(group, positive(max), Long.MAX_VALUE);
+    }
+
+    @Override
+    public List<DeadLetter> deadLetters(String group, int max, int maxBytes) {
+        if (maxBytes < 1) {
+            throw new IllegalArgumentException("maxBytes is " + maxBytes + ", and must be at least 1");
+        }
+        return deadLetters.list(group, positive(max), maxBytes);
+    }
+
+    @Override
+    public int redriveBefore(String group, long id) {
+        return deadLetters.redrive(group, Integer.MAX_VALUE, id);
+    }
+
+    @Override
+    public int discardBefore(String group, long id) {
+        return deadLetters.discard(group, Integer.MAX_VALUE, id);
     }
 
     @Override
     public int redrive(String group, int max) {
-        return deadLetters.redrive(group, positive(max));
+        return deadLetters.redrive(group, positive(max), Long.MAX_VALUE);
     }
 
     @Override
@@ -251,7 +269,7 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public int discard(String group, int max) {
-        return deadLetters.discard(group, positive(max));
+        return deadLetters.discard(group, positive(max), Long.MAX_VALUE);
     }
 
     @Override

@@ -23,6 +23,7 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -56,20 +57,35 @@ final class DeadLetters {
         this.redrives = redrives;
     }
 
-    List<DeadLetter> list(String group, int max) {
+    List<DeadLetter> list(String group, int max, long maxBytes) {
+        AtomicLong bytes = new AtomicLong();
         List<DeadLetter> letters = new ArrayList<>();
         try (Session session = new Session(group)) {
             session.scan(page -> {
-                lettersOf(page).stream().limit(max - letters.size()).forEach(letters::add);
-                return letters.size() < max;
+                for (DeadLetter letter : lettersOf(page)) {
+                    letters.add(letter);
+                    if (letters.size() == max || bytes.addAndGet(sizeOf(letter.message())) >= maxBytes) {
+                        return false;
+                    }
+                }
+                return true;
             });
         }
         return letters;
     }
 
-    int redrive(String group, int max) {
+    private static long sizeOf(ReceivedMessage message) {
+        byte[] key = message.key();
+        return message.headers().entrySet().stream()
+                        .mapToLong(header -> (long) header.getKey().length() + header.getValue().length)
+                        .sum()
+                + (key == null ? 0 : key.length)
+                + message.body().length;
+    }
+
+    int redrive(String group, int max, long before) {
         try (Producer producer = redrives.newProducer()) {
-            return settleOldest(group, max, letters -> redrives.send(producer, group, letters));
+            return settleOldest(group, max, before, letters -> redrives.send(producer, group, letters));
         }
     }
 
@@ -79,8 +95,8 @@ final class DeadLetters {
         }
     }
 
-    int discard(String group, int max) {
-        return settleOldest(group, max, letters -> letters);
+    int discard(String group, int max, long before) {
+        return settleOldest(group, max, before, letters -> letters);
     }
 
     int discard(String group, Set<Long> ids) {
@@ -88,16 +104,18 @@ final class DeadLetters {
     }
 
     /** {@code action} returns the letters that it has dealt with. Letters that fail again meanwhile are not reached. */
-    private int settleOldest(String group, int max, UnaryOperator<List<DeadLetter>> action) {
+    private int settleOldest(String group, int max, long before, UnaryOperator<List<DeadLetter>> action) {
         AtomicInteger settled = new AtomicInteger();
         try (Session session = new Session(group)) {
             session.requireSettling();
-            session.scan(page -> {
+            session.scan(read -> {
+                List<Entry> page =
+                        read.stream().filter(entry -> entry.offset() < before).toList();
                 for (int from = 0, to; from < page.size() && settled.get() < max; from = to) {
                     to = from + Math.min(page.size() - from, max - settled.get());
                     settled.addAndGet(session.settle(page.subList(from, to), action));
                 }
-                return settled.get() < max;
+                return settled.get() < max && page.size() == read.size();
             });
         }
         return settled.get();
