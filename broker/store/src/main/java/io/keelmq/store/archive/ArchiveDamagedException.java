@@ -3,7 +3,7 @@ package io.keelmq.store.archive;
 import java.io.IOException;
 
 /** A page of an archive file fails its checksum. */
-public final class ArchiveDamagedException extends IOException {
+final class ArchiveDamagedException extends IOException {
     ArchiveDamagedException(ArchiveFile file, int page) {
         super(describe(file, page));
     }

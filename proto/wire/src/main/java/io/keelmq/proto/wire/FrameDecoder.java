@@ -115,10 +115,6 @@ public final class FrameDecoder extends ChannelInboundHandlerAdapter {
         return header == null ? 0 : header.remaining() + body.writableBytes();
     }
 
-    public boolean isWaiting() {
-        return unread != null;
-    }
-
     /** Asks the gate again, if a frame is waiting for it. Call it on the channel's event loop. */
     public void resume() {
         ByteBuf in = unread;

@@ -7,7 +7,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The shard's log, as its coordinator and its participant use it. */
-public interface TransactionLog {
+interface TransactionLog {
     /** What a write is for, which decides how durable it must be and whether a full disk takes it. */
     enum Purpose {
         /** It starts something, so it is refused as a send would be. It is answered at DISK. */
