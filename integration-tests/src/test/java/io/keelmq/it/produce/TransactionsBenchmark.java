@@ -39,7 +39,7 @@ public final class TransactionsBenchmark implements Callable<Integer> {
     @Option(names = "--seconds", defaultValue = "3", description = "Of each turn.")
     private int seconds;
 
-    @Option(names = "--turns", defaultValue = "4")
+    @Option(names = "--turns", defaultValue = "5", description = "As many go before them, to warm the JVMs up.")
     private int turns;
 
     public static void main(String[] arguments) {
@@ -58,12 +58,11 @@ public final class TransactionsBenchmark implements Callable<Integer> {
                 Producer producer = cluster.client().producer().build()) {
             cluster.client().admin().createTopic("orders", 2);
             Map<Kind, Long> totals = new EnumMap<>(Kind.class);
-            for (int turn = 0; turn <= turns; turn++) {
+            for (int turn = 1 - turns; turn <= turns; turn++) {
                 for (Kind kind : Kind.values()) {
                     long rate = measure(producer, kind);
                     System.out.printf("turn %d, %s: %,d msg/s%n", turn, kind, rate);
-                    // The first turn warms the JVMs up.
-                    totals.merge(kind, turn == 0 ? 0 : rate, Long::sum);
+                    totals.merge(kind, turn > 0 ? rate : 0, Long::sum);
                 }
             }
             totals.forEach((kind, total) -> System.out.printf(

@@ -132,13 +132,21 @@ public final class ScheduleBenchmark {
     void burst(
             @Option(names = "--messages", defaultValue = "1000000") int messages,
             @Option(names = "--lead", defaultValue = "40", description = "Seconds until they are due.") int lead,
+            @Option(names = "--rounds", defaultValue = "2", description = "The first also waits for the JIT compiler.") int rounds,
             @Option(names = "--replicas", defaultValue = "2") int replicas)
             throws InterruptedException {
         try (ProcessCluster cluster = shard(replicas)) {
             KeelClient keel = cluster.client();
             keel.admin().createTopic(LiveTraffic.TOPIC, 16);
-            Instant due = Instant.now().plusSeconds(lead);
             try (LiveTraffic traffic = new LiveTraffic(keel, 2_000, 1024)) {
+                for (int round = 0; round < rounds; round++) {
+                    measureBurst(keel, traffic, messages, Instant.now().plusSeconds(lead));
+                }
+            }
+        }
+    }
+
+    private static void measureBurst(KeelClient keel, LiveTraffic traffic, int messages, Instant due) throws InterruptedException {
                 try (Producer producer = producer(keel)) {
                     for (int i = 0; i < messages; i++) {
                         var _ = producer.send(Message.to(TOPIC)
@@ -164,9 +172,7 @@ public final class ScheduleBenchmark {
                 System.out.printf(
                         "%,d delivered in %.1f s; live p99 %d us quiet, %d us meanwhile: %.2f times%n",
                         messages, secondsSince(start), quiet, busy, (double) busy / quiet);
-            }
-        }
-    }
+}
 
     private static ProcessCluster shard(int replicas) {
         ProcessCluster cluster = ProcessCluster.builder()

@@ -56,8 +56,7 @@ final class Delivery {
             return Duration.ofMillis(waitMillis);
         }
         // One entry is under way at a time, so it takes what the rate allows for a commit's duration. Reading new
-        // timers
-        // also takes time between two entries, so these grow to keep up with them.
+        // timers also takes time between two entries, so these grow to keep up with them.
         long perCommit = TimeUnit.NANOSECONDS.toMillis(commitNanos) * maxRate / 1000;
         int max = Math.clamp(perCommit + index.added() - addedBefore, USUAL_TIMERS, MAX_TIMERS);
         addedBefore = index.added();

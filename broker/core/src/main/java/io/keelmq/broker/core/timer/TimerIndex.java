@@ -61,6 +61,9 @@ public final class TimerIndex implements AutoCloseable {
     /** No scheduled timer is before the first, and no prepared one before the second. Searches skip removed rows by them. */
     private final long[] floorMillis = new long[2];
 
+    /** Nor is one at that very time before this position, which matters when a great many are due in one instant. */
+    private final long[] floorPosition = new long[2];
+
     private long position;
     private int epoch;
     private long added;
@@ -125,7 +128,10 @@ public final class TimerIndex implements AutoCloseable {
                 length);
         rowsOf(timer).forEach(table::put);
         int kind = timer.prepared() ? 1 : 0;
-        floorMillis[kind] = totals[kind] == 0 ? timer.millis() : Math.min(floorMillis[kind], timer.millis());
+        if (totals[kind] == 0 || timer.millis() < floorMillis[kind]) {
+            floorMillis[kind] = timer.millis();
+            floorPosition[kind] = at;
+        }
         count(timer, segmentStart, 1);
         added++;
     }
@@ -171,8 +177,9 @@ public final class TimerIndex implements AutoCloseable {
         if (totals[kind] == 0 || floorMillis[kind] > toMillis) {
             return List.of();
         }
-        List<Timer> found = scan(prepared ? PREPARED : BY_TIME, floorMillis[kind], 0, toMillis, max);
+        List<Timer> found = scan(prepared ? PREPARED : BY_TIME, floorMillis[kind], floorPosition[kind], toMillis, max);
         floorMillis[kind] = found.isEmpty() ? toMillis : found.getFirst().millis();
+        floorPosition[kind] = found.isEmpty() ? 0 : found.getFirst().position();
         return found;
     }
 

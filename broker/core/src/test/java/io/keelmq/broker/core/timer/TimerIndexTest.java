@@ -73,6 +73,22 @@ class TimerIndexTest {
     }
 
     @Test
+    void timersOfOneInstantComeInTheLogsOrderWhileOthersArrive() {
+        Timer first = schedule(1, 5);
+        Timer second = schedule(2, 5);
+        append(Decision.drop(first).records().getFirst());
+        assertThat(index.first(false, 5, 10)).containsExactly(second);
+
+        Timer third = schedule(3, 5);
+        assertThat(index.first(false, 5, 10)).containsExactly(second, third);
+        Timer earlier = schedule(4, 4);
+        assertThat(index.first(false, 5, 10)).containsExactly(earlier, second, third);
+        append(Decision.drop(earlier).records().getFirst());
+        assertThat(index.first(false, 4, 10)).isEmpty();
+        assertThat(index.first(false, 5, 10)).containsExactly(second, third);
+    }
+
+    @Test
     void anOutcomeIsForgottenInTime() {
         Timer timer = schedule(1, 5);
         append(Decision.cancel(timer, record(1, 5), 7).records().getFirst());
