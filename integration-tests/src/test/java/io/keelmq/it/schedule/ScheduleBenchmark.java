@@ -131,8 +131,9 @@ public final class ScheduleBenchmark {
     @Command(description = "Live latency, quiet and while messages that fell due in one instant are delivered.")
     void burst(
             @Option(names = "--messages", defaultValue = "1000000") int messages,
-            @Option(names = "--lead", defaultValue = "40", description = "Seconds until they are due.") int lead,
-            @Option(names = "--rounds", defaultValue = "2", description = "The first also waits for the JIT compiler.") int rounds,
+            @Option(names = "--lead", defaultValue = "60", description = "Seconds until they are due.") int lead,
+            @Option(names = "--rounds", defaultValue = "2", description = "The first also waits for the JIT compiler.")
+                    int rounds,
             @Option(names = "--replicas", defaultValue = "2") int replicas)
             throws InterruptedException {
         try (ProcessCluster cluster = shard(replicas)) {
@@ -146,33 +147,32 @@ public final class ScheduleBenchmark {
         }
     }
 
-    private static void measureBurst(KeelClient keel, LiveTraffic traffic, int messages, Instant due) throws InterruptedException {
-                try (Producer producer = producer(keel)) {
-                    for (int i = 0; i < messages; i++) {
-                        var _ = producer.send(Message.to(TOPIC)
-                                .body(new byte[100])
-                                .deliverAt(due)
-                                .build());
-                    }
-                }
-                Duration left = Duration.between(Instant.now(), due);
-                if (left.toSeconds() < 2) {
-                    throw new IllegalStateException("scheduling left no quiet time; raise --lead");
-                }
-                Thread.sleep(left.dividedBy(2));
-                traffic.takeLatencies();
-                Thread.sleep(Duration.between(Instant.now(), due));
-                long quiet = traffic.takeLatencies().getValueAtPercentile(99);
-                long start = System.nanoTime();
-                patiently()
-                        .atMost(Duration.ofHours(1))
-                        .pollInterval(Duration.ofMillis(500))
-                        .until(() -> keel.schedules().count(TOPIC) == 0);
-                long busy = traffic.takeLatencies().getValueAtPercentile(99);
-                System.out.printf(
-                        "%,d delivered in %.1f s; live p99 %d us quiet, %d us meanwhile: %.2f times%n",
-                        messages, secondsSince(start), quiet, busy, (double) busy / quiet);
-}
+    private static void measureBurst(KeelClient keel, LiveTraffic traffic, int messages, Instant due)
+            throws InterruptedException {
+        try (Producer producer = producer(keel)) {
+            for (int i = 0; i < messages; i++) {
+                var _ = producer.send(
+                        Message.to(TOPIC).body(new byte[100]).deliverAt(due).build());
+            }
+        }
+        Duration left = Duration.between(Instant.now(), due);
+        if (left.toSeconds() < 2) {
+            throw new IllegalStateException("scheduling left no quiet time; raise --lead");
+        }
+        Thread.sleep(left.dividedBy(2));
+        traffic.takeLatencies();
+        Thread.sleep(Duration.between(Instant.now(), due));
+        long quiet = traffic.takeLatencies().getValueAtPercentile(99);
+        long start = System.nanoTime();
+        patiently()
+                .atMost(Duration.ofHours(1))
+                .pollInterval(Duration.ofMillis(500))
+                .until(() -> keel.schedules().count(TOPIC) == 0);
+        long busy = traffic.takeLatencies().getValueAtPercentile(99);
+        System.out.printf(
+                "%,d delivered in %.1f s; live p99 %d us quiet, %d us meanwhile: %.2f times%n",
+                messages, secondsSince(start), quiet, busy, (double) busy / quiet);
+    }
 
     private static ProcessCluster shard(int replicas) {
         ProcessCluster cluster = ProcessCluster.builder()

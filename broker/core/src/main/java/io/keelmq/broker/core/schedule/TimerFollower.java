@@ -26,8 +26,10 @@ import org.slf4j.LoggerFactory;
 final class TimerFollower implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(TimerFollower.class);
     private static final int READ_BYTES = 256 << 10;
-    private static final int SEAL_ROWS = 128 << 10;
-    private static final int MAX_UNSEALED_ROWS = 4 * SEAL_ROWS;
+    /** Few, since each garbage collection copies the rows that are in memory while all traffic waits. */
+    private static final int SEAL_ROWS = 16 << 10;
+
+    private static final int MAX_UNSEALED_ROWS = 512 << 10;
     private static final long SEAL_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final Duration WRITER_PAUSE = Duration.ofSeconds(1);
     private static final Duration FLUSH_POLL = Duration.ofMillis(10);

@@ -19,9 +19,13 @@ record Row(long section, long major, long minor, long value) implements Comparab
 
     @Override
     public int compareTo(Row other) {
-        if (section != other.section) {
-            return Long.compare(section, other.section);
+        return compareTo(other.section, other.major, other.minor);
+    }
+
+    int compareTo(long otherSection, long otherMajor, long otherMinor) {
+        if (section != otherSection) {
+            return Long.compare(section, otherSection);
         }
-        return major != other.major ? Long.compare(major, other.major) : Long.compare(minor, other.minor);
+        return major != otherMajor ? Long.compare(major, otherMajor) : Long.compare(minor, otherMinor);
     }
 }

@@ -87,7 +87,7 @@ final class RowFile implements AutoCloseable {
         long low = 0;
         for (long high = rows; low < high; ) {
             long middle = (low + high) >>> 1;
-            if (get(middle).compareTo(key) < 0) {
+            if (isBefore(middle, key)) {
                 low = middle + 1;
             } else {
                 high = middle;
@@ -111,13 +111,24 @@ final class RowFile implements AutoCloseable {
     }
 
     private Row get(long index) {
+        long at = locate(index);
+        return new Row(
+                bytes.get(LONG, at), bytes.get(LONG, at + 8), bytes.get(LONG, at + 16), bytes.get(LONG, at + 24));
+    }
+
+    /** Makes no {@link Row}, since every delivery searches every file. */
+    private boolean isBefore(long index, Row key) {
+        long at = locate(index);
+        return key.compareTo(bytes.get(LONG, at), bytes.get(LONG, at + 8), bytes.get(LONG, at + 16)) > 0;
+    }
+
+    /** Where a row lies, in a page that is sound. */
+    private long locate(long index) {
         int page = (int) (index / PAGE_ROWS);
         if (!verified[page]) {
             verify(page);
         }
-        long at = (long) page * PAGE_BYTES + index % PAGE_ROWS * ROW_BYTES;
-        return new Row(
-                bytes.get(LONG, at), bytes.get(LONG, at + 8), bytes.get(LONG, at + 16), bytes.get(LONG, at + 24));
+        return (long) page * PAGE_BYTES + index % PAGE_ROWS * ROW_BYTES;
     }
 
     private void verify(int page) {
