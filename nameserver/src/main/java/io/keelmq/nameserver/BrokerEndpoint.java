@@ -56,14 +56,14 @@ final class BrokerEndpoint extends BrokerServiceGrpc.BrokerServiceImplBase {
                 outbox.complete();
             };
             switch (request.getKindCase()) {
-                case CREATE -> term.createTopicsAs(user, request.getCreate());
-                case EXPAND -> term.expandTopic(administered(user, request.getExpand()));
+                case CREATE -> term.topics().createTopicsAs(user, request.getCreate());
+                case EXPAND -> term.topics().expandTopic(administered(user, request.getExpand()));
                 case CONFIGURE ->
-                    term.configureTopic(administered(user, request.getConfigure()), request.getTopicVersion());
+                    term.topics().configureTopic(administered(user, request.getConfigure()), request.getTopicVersion());
                 case DELETE -> {
                     user.permissions()
                             .requireTopic(Action.ADMINISTER, request.getDelete().getName());
-                    term.deleteTopic(request.getDelete().getName());
+                    term.topics().deleteTopic(request.getDelete().getName());
                 }
                 case CHANGE_USER -> {
                     user.permissions().requireCluster();

@@ -32,7 +32,7 @@ record CallAccounts(HeapBudget budget) implements ServerInterceptor {
                 ? ""
                 : login.resultNow().user());
         try {
-            // Now, since a caller may never send its request. Only a user's first plain login is not known yet.
+            // Charged at once, since the request may never come. Only a first login by plain secret is still pending.
             if (login.state() == Future.State.SUCCESS) {
                 account.add(HEAP_BYTES_PER_CALL);
             }

@@ -39,14 +39,14 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
 
     @Override
     public void createTopics(CreateTopicsRequest request, StreamObserver<TopicList> response) {
-        calls.answer(response, (term, caller) -> term.createTopicsAs(caller, request));
+        calls.answer(response, (term, caller) -> term.topics().createTopicsAs(caller, request));
     }
 
     @Override
     public void expandTopic(TopicSpec request, StreamObserver<Topic> response) {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
-            return term.expandTopic(request);
+            return term.topics().expandTopic(request);
         });
     }
 
@@ -54,7 +54,7 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
     public void setRetention(TopicSpec request, StreamObserver<Topic> response) {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
-            return term.setRetention(request);
+            return term.topics().setRetention(request);
         });
     }
 
@@ -62,7 +62,7 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
     public void setKeyIndex(KeyIndexRequest request, StreamObserver<Topic> response) {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireTopic(Action.ADMINISTER, request.getTopic());
-            return term.setKeyIndex(request.getTopic(), request.getOn());
+            return term.topics().setKeyIndex(request.getTopic(), request.getOn());
         });
     }
 
@@ -70,7 +70,7 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
     public void deleteTopic(TopicName request, StreamObserver<Done> response) {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireTopic(Action.ADMINISTER, request.getName());
-            term.deleteTopic(request.getName());
+            term.topics().deleteTopic(request.getName());
             return Done.getDefaultInstance();
         });
     }

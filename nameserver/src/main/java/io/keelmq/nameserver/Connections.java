@@ -22,7 +22,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Applies a {@link ConnectionLimit} to gRPC. A connection is a stranger until a call of it has logged in. Brokers are
+ * Applies a {@link ConnectionLimit} to gRPC. A connection counts as anonymous until one of its calls has logged in. Brokers are
  * never refused, or a crowd of clients could cause failovers.
  */
 final class Connections {
@@ -33,7 +33,7 @@ final class Connections {
             @Nullable SocketAddress remote, @Nullable SocketAddress local) {}
 
     private final ConnectionLimit limit;
-    /** A call does not show its channel. */
+    /** gRPC tells a call's two addresses but not its channel, so that is looked up by them. */
     private final Map<Ends, Channel> channels = new ConcurrentHashMap<>();
 
     Connections(ConnectionLimit limit) {
@@ -46,7 +46,7 @@ final class Connections {
         listener.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
             public void channelRead(ChannelHandlerContext context, Object accepted) {
-                // This registers it with the one event loop, on which the listener runs too.
+                // Registers the channel. The listener shares its event loop, so that is done when this returns.
                 context.fireChannelRead(accepted);
                 if (accepted instanceof Channel channel && channel.isActive()) {
                     enter(channel);

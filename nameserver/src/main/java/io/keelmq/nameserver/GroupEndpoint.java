@@ -89,7 +89,7 @@ final class GroupEndpoint extends GroupServiceGrpc.GroupServiceImplBase {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireGroup(Action.ADMINISTER, request.getGroup());
             caller.permissions().requireSightOfTopic(request.getTopic());
-            return term.openRedriveTopic(request, caller);
+            return term.topics().openRedriveTopic(request, caller);
         });
     }
 }

@@ -25,14 +25,10 @@ import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.config.Listeners;
 import io.keelmq.proto.control.ClusterView;
-import io.keelmq.proto.control.CreateTopicsRequest;
 import io.keelmq.proto.control.ListRequest;
-import io.keelmq.proto.control.TopicList;
-import io.keelmq.proto.control.TopicSpec;
 import io.keelmq.proto.group.DropSubscriptionRequest;
 import io.keelmq.proto.group.DroppedTopics;
 import io.keelmq.proto.group.GroupList;
-import io.keelmq.proto.group.GroupQueue;
 import io.keelmq.proto.group.GroupToken;
 import io.keelmq.proto.shard.ClassicGroupGrant;
 import io.keelmq.proto.shard.ClassicGroupSync;
@@ -46,12 +42,10 @@ import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.proto.wire.RedriveTopic;
 import io.keelmq.proto.wire.Slots;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.IntPredicate;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -79,6 +73,7 @@ final class Term {
     private final Shards shards;
     private final ShardIntake intake;
     private final Groups groups;
+    private final TopicChanges topics;
     private final Users users;
     private final Recovery recovery;
     private final AccessFeed access;
@@ -118,6 +113,7 @@ final class Term {
                 access,
                 this::beforeJoin,
                 group -> shards.askToRelease(group, intake.forNewSlots()));
+        topics = new TopicChanges(catalog, intake, groups, this::requireConfirmed, this::pushCatalog);
         boolean restarted = recovery.hasEnsembleRestarted();
         if (restarted) {
             LOG.atLevel(shards.census().isEmpty() ? Level.DEBUG : Level.INFO)
@@ -135,6 +131,10 @@ final class Term {
 
     Catalog catalog() {
         return catalog;
+    }
+
+    TopicChanges topics() {
+        return topics;
     }
 
     Watches watches(String listener) {
@@ -209,68 +209,6 @@ final class Term {
         });
     }
 
-    TopicList createTopicsAs(Caller user, CreateTopicsRequest request) {
-        for (TopicSpec topic : request.getTopicsList()) {
-            user.permissions()
-                    .requireCreation(
-                            topic.getName(),
-                            topic.getQueues(),
-                            topic.hasRetention() || topic.getSettingsCount() + topic.getShardsCount() > 0);
-        }
-        return createTopics(request, user);
-    }
-
-    private TopicList createTopics(CreateTopicsRequest request, Caller by) {
-        requireConfirmed();
-        TopicList created = catalog.create(
-                request,
-                by.payer(),
-                spec -> spec.getShardsCount() > 0 ? intake.chosen(spec.getShardsList()) : shardsFor(spec.getName()));
-        pushCatalog();
-        groups.topicsChanged(created.getTopicsList());
-        return created;
-    }
-
-    /** A group's letters lie with its queues, so that the loss of a shard that it does not read cannot hold it up. */
-    private List<String> shardsFor(String topic) {
-        if (RedriveTopic.parse(topic) instanceof RedriveTopic redrives) {
-            return intake.preferring(groups.shardsOf(redrives.group()));
-        }
-        return topic.startsWith(Names.DEAD_LETTER_PREFIX)
-                ? intake.preferring(groups.shardsOf(topic.substring(Names.DEAD_LETTER_PREFIX.length())))
-                : intake.forNewQueues();
-    }
-
-    Topic expandTopic(TopicSpec request) {
-        requireConfirmed();
-        Topic expanded = catalog.expand(
-                request,
-                topic -> topic.getChosenShardsCount() > 0 ? intake.stillChosen(topic) : shardsFor(topic.getName()));
-        pushCatalog();
-        groups.topicsChanged(List.of(expanded));
-        return expanded;
-    }
-
-    Topic setRetention(TopicSpec request) {
-        requireConfirmed();
-        Topic changed = catalog.setRetention(request.getName(), request.getRetention());
-        pushCatalog();
-        return changed;
-    }
-
-    Topic setKeyIndex(String topic, boolean on) {
-        requireConfirmed();
-        Topic changed = catalog.setKeyIndex(topic, on);
-        pushCatalog();
-        return changed;
-    }
-
-    void configureTopic(TopicSpec request, long seenVersion) {
-        requireConfirmed();
-        catalog.configure(request, seenVersion);
-        pushCatalog();
-    }
-
     ShardView findSlot(int slot) {
         if (!directory.isFixed(slot)) {
             requireNothingForgotten();
@@ -325,45 +263,19 @@ final class Term {
                 : page;
     }
 
-    void deleteTopic(String name) {
-        Topic deleted = catalog.delete(name);
-        groups.topicDeleted(deleted);
-        pushCatalog();
-        deleteRedriveTopics(RedriveTopic.PREFIX, Set.of(deleted.getId())::contains);
-    }
-
     GroupToken deleteGroup(String name) {
         GroupToken token = groups.delete(name);
-        deleteRedriveTopics(RedriveTopic.prefixOf(token.getGroupId()), _ -> true);
+        topics.deleteRedriveTopics(RedriveTopic.prefixOf(token.getGroupId()), _ -> true);
         return token;
     }
 
     DroppedTopics dropSubscription(DropSubscriptionRequest request) {
         DroppedTopics dropped = groups.drop(request);
         if (!request.getDryRun()) {
-            deleteRedriveTopics(
+            topics.deleteRedriveTopics(
                     RedriveTopic.prefixOf(dropped.getGroupId()), Set.copyOf(dropped.getTopicIdsList())::contains);
         }
         return dropped;
-    }
-
-    Topic openRedriveTopic(GroupQueue origin, Caller by) {
-        TopicSpec spec = groups.redriveTopic(origin);
-        return catalog.find(spec.getName()) != null
-                ? expandTopic(spec)
-                : createTopics(CreateTopicsRequest.newBuilder().addTopics(spec).build(), by)
-                        .getTopics(0);
-    }
-
-    private void deleteRedriveTopics(String prefix, IntPredicate ofOrigin) {
-        List<String> names = new ArrayList<>();
-        for (Topic topic : catalog.withPrefix(prefix, "")) {
-            if (RedriveTopic.parse(topic.getName()) instanceof RedriveTopic redrives
-                    && ofOrigin.test(redrives.originId())) {
-                names.add(topic.getName());
-            }
-        }
-        names.forEach(this::deleteTopic);
     }
 
     ClusterView describeCluster(String listener) {
@@ -470,8 +382,8 @@ final class Term {
 
         @Override
         public void takeBack(Member master, NamesPage names) {
-            List<Topic> topics = catalog.restore(names.getTopicsList(), recovery::isForgottenTopic);
-            topics.forEach(topic ->
+            List<Topic> restored = catalog.restore(names.getTopicsList(), recovery::isForgottenTopic);
+            restored.forEach(topic ->
                     LOG.warn("Recovered topic {} from the log of {}", Names.quote(topic.getName()), master.getName()));
             groups.restore(names.getGroupsList(), recovery::isForgottenGroup);
             if (names.getComplete()) {
@@ -479,7 +391,7 @@ final class Term {
                 catalog.touch();
             }
             pushCatalog();
-            groups.topicsChanged(topics);
+            groups.topicsChanged(restored);
         }
     }
 }

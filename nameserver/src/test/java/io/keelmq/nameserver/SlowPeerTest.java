@@ -9,7 +9,7 @@ import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
-import io.keelmq.nameserver.stream.Account;
+import io.keelmq.nameserver.stream.HeapBudget;
 import io.keelmq.nameserver.stream.Outbox;
 import io.keelmq.proto.group.GroupName;
 import io.keelmq.proto.group.GroupPage;
@@ -34,7 +34,7 @@ class SlowPeerTest {
                         opened.complete(new Outbox<>(
                                 (ServerCallStreamObserver<GroupPage>) call,
                                 1 << 20,
-                                Account.unlimited(),
+                                HeapBudget.forCalls(0).open(""),
                                 ends::incrementAndGet));
                     }
                 })

@@ -127,8 +127,8 @@ final class Sessions implements AutoCloseable {
     }
 
     /**
-     * Finds out whether the cluster needs a login. To get in without one is no proof, since the console's own
-     * certificate may name a user, whose rights every visitor would then have. To get in with a made-up one is.
+     * Finds out whether the cluster needs a login. It does not if it accepts a made-up login. Getting in with none would
+     * prove nothing: the console's own certificate may name a user, whose rights every visitor would then have.
      */
     private boolean probe() {
         try {
@@ -150,7 +150,7 @@ final class Sessions implements AutoCloseable {
         return false;
     }
 
-    /** Each attempt makes a client with threads of its own, and strangers can start one. */
+    /** Each attempt makes a client with threads of its own, and anyone can start one without logging in. */
     private <T extends @Nullable Object> T connecting(Supplier<T> attempt) {
         if (!logins.tryAcquire()) {
             throw new UnavailableException("too many visitors are connecting at once; try again");

@@ -137,7 +137,10 @@ final class Group {
         countHeap();
     }
 
-    /** A refusal answers one caller, since the members may have left by the time of the next. Without one, the coordinator is to be asked. */
+    /**
+     * Whether the coordinator has lately declined to give the group back; if not, the caller is to ask it. Each refusal is
+     * used once, since Kafka's clients may have left before the next caller comes.
+     */
     boolean takeRefusal(long maxAgeMillis) {
         boolean refused = asked && report.getDeclines() && now() - reportedAtMillis < maxAgeMillis;
         report = report.toBuilder().clearDeclines().build();

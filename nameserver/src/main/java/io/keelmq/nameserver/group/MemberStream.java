@@ -72,7 +72,8 @@ final class MemberStream implements Conversation<MemberMessage> {
             }
             case KIND_NOT_SET -> {}
         }
-        // Only after its report, or a member that never finished one could hold up a recovering group for ever.
+        // A member's session is renewed only once it has reported what it holds, or it could hold the group up for
+        // ever.
         if (member.reported) {
             group.heard(member);
         }

@@ -146,7 +146,10 @@ public final class Recovery {
         }
     }
 
-    /** As {@link #requireConfirmed}, for tokens. Those cannot wait for every shard, and one broker shows a restore. */
+    /**
+     * As {@link #requireConfirmed}, before a token is given out. Consumers cannot wait for every shard, so it is enough that
+     * one broker has been heard: its counters would show a restore.
+     */
     public void requireABroker() {
         if (firstHeardMillis == NEVER) {
             requireConfirmed();
@@ -177,7 +180,7 @@ public final class Recovery {
         return contains(record.getGroupIdsList(), id);
     }
 
-    /** All that this disk's log holds of the forgotten ids is listed again. One that is not noted only tells them again. */
+    /** Notes that the names in this disk's log have all been taken back. A disk whose note is dropped just sends them again. */
     public void onRecovered(String disk) {
         if (!forgottenTopicIds(disk).isEmpty()) {
             List<String> earlier = record.getRecoveredDisksList();

@@ -105,7 +105,7 @@ final class Watch implements Conversation<WatchRequest> {
             throw new IllegalArgumentException("a watch request names more than " + Limits.PAGE_SIZE
                     + " topics or prefixes; send several requests");
         }
-        // No topic has a longer name, so there is nothing to remember for one.
+        // A name that is too long for any topic is answered, but not watched.
         remember(request.getTopicsList(), topics);
         remember(request.getPrefixesList(), prefixes);
         outbox.account().add(heapBytes(request));

@@ -51,7 +51,7 @@ public final class ShardIntake {
                 .build();
     }
 
-    /** A slot cannot be refused as a topic can, so with no open shard a cordoned one is better than one that is new. */
+    /** The open shards, or else the cordoned ones: a topic can be refused, but every group needs a coordinator. */
     public Set<String> forNewSlots() {
         Set<String> open = open();
         return open.isEmpty() ? Set.copyOf(record.getCordonedList()) : open;

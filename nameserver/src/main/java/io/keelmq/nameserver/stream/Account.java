@@ -20,10 +20,6 @@ public final class Account {
         this.refusal = refusal;
     }
 
-    public static Account unlimited() {
-        return HeapBudget.forCalls(0).open("");
-    }
-
     /** Throws a {@link ProblemException}, and adds nothing, if the user would pass its share. */
     public synchronized void add(long amount) {
         if (!closed && !user.get().isEmpty()) {

@@ -25,8 +25,8 @@ public record Beginning(boolean standalone, long sessionId, long zxid, long watc
         if (standalone || zxid >>> Integer.SIZE == 0) {
             return Math.abs(sessionId - earlierSessionId) < SESSIONS_OF_ONE_RUN;
         }
-        // The upper half of a zxid counts an ensemble's leaders. One who watched under the last term's would have seen
-        // a restore.
+        // The upper half of a zxid numbers the ensemble's leaders. A nameserver that has watched since the earlier
+        // term's leader would have seen a restore.
         return earlierZxid != 0 && watchingSinceZxid >>> Integer.SIZE <= earlierZxid >>> Integer.SIZE;
     }
 }

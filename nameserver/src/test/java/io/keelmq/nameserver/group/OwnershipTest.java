@@ -2,7 +2,7 @@ package io.keelmq.nameserver.group;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.keelmq.nameserver.stream.Account;
+import io.keelmq.nameserver.stream.HeapBudget;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.group.QueueRange;
 import java.util.ArrayDeque;
@@ -89,7 +89,11 @@ class OwnershipTest {
 
         void beginTerm() {
             roster = new Roster();
-            ownership = new Ownership(roster, new StartPoints(List.of()), new Tokens(++term), Account.unlimited());
+            ownership = new Ownership(
+                    roster,
+                    new StartPoints(List.of()),
+                    new Tokens(++term),
+                    HeapBudget.forCalls(0).open(""));
             for (Client client : clients) {
                 client.loseMessages();
                 client.member = roster.add(client.member.id, 0, 0);

@@ -16,6 +16,7 @@ import io.keelmq.broker.kafka.data.TransactionApi;
 import io.keelmq.broker.kafka.group.CommitApi;
 import io.keelmq.broker.kafka.group.GroupApi;
 import io.keelmq.broker.kafka.group.MemberApi;
+import io.keelmq.broker.kafka.group.OffsetFetchApi;
 import io.keelmq.broker.network.RequestGate;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.metrics.Refusals;
@@ -80,6 +81,7 @@ final class Apis {
             TransactionApi transactions,
             MemberApi members,
             CommitApi commits,
+            OffsetFetchApi committed,
             GroupApi groups,
             Executor decompression,
             Refusals refusals) {}
@@ -181,7 +183,7 @@ final class Apis {
             case HeartbeatRequestData it -> shared.members.heartbeat(call, it);
             case LeaveGroupRequestData it -> shared.members.leave(call, it);
             case OffsetCommitRequestData it -> shared.commits.commit(call, it);
-            case OffsetFetchRequestData it -> shared.commits.fetch(call, it);
+            case OffsetFetchRequestData it -> shared.committed.fetch(call, it);
             case OffsetDeleteRequestData it -> shared.commits.delete(call, it);
             case DescribeGroupsRequestData it -> shared.groups.describe(call, it);
             case ListGroupsRequestData it -> shared.groups.list(call, it);

@@ -1,18 +1,12 @@
 package io.keelmq.broker.kafka;
 
-import static java.util.Objects.requireNonNull;
-
-import io.keelmq.broker.access.AccessList;
 import io.keelmq.broker.core.log.ColdPool;
-import io.keelmq.broker.core.metadata.Authorizer;
-import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.wire.KafkaRequest;
 import io.keelmq.broker.kafka.wire.KafkaResponse;
 import io.keelmq.broker.network.RequestGate;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.auth.Authenticator;
-import io.keelmq.proto.auth.Login;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ConnectionLimit;
 import io.keelmq.proto.wire.Frame;
@@ -24,26 +18,15 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.common.errors.ApiException;
-import org.apache.kafka.common.message.ApiVersionsRequestData;
-import org.apache.kafka.common.message.ProduceRequestData;
-import org.apache.kafka.common.message.SaslAuthenticateRequestData;
-import org.apache.kafka.common.message.SaslAuthenticateResponseData;
-import org.apache.kafka.common.message.SaslHandshakeRequestData;
-import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
-import org.apache.kafka.common.protocol.ApiMessage;
-import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,13 +39,10 @@ import org.slf4j.LoggerFactory;
 final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaConnection.class);
 
-    /** Above any broker's largest batch, so that one which is too large is refused by name. */
-    private static final int MAX_REQUEST_BYTES = 13 * 1024 * 1024;
-
-    /** Clients give up long before. A group's join and sync are bounded by its own timeouts instead. */
+    /** A request that takes longer ends its connection. A group's join and sync have the group's timeouts instead. */
     private static final Duration MAX_WAIT = Duration.ofMinutes(2);
 
-    /** A wide request that finds no memory is tried again this often, for 30 s. */
+    /** A request with more fields than there is memory for is parsed again this often, for 30 s. */
     private static final long MEMORY_RETRY_MILLIS = 50;
 
     private static final int MAX_MEMORY_RETRIES = 600;
@@ -73,22 +53,16 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
 
     private final Client client;
     private final Channel channel;
-    private final ConnectionLimit limit;
     private final RequestMemory memory;
     private final Apis.Shared shared;
     private final Duration stallTimeout;
     private final FrameDecoder decoder;
     private final RequestGate gate;
-    private final SaslLogin sasl;
-    private final Apis apis;
+    private final KafkaDispatcher dispatcher;
     private final Outbound out;
     private final Deque<Frame> waiting = new ArrayDeque<>();
     private final Queue<Exchange> begun = new ArrayDeque<>();
 
-    private @Nullable Login login;
-    private AccessList.@Nullable Account account;
-    private @Nullable Authorizer authorizer;
-    private String software = "";
     private int memoryRetries;
     private boolean awaitsMemory;
     private boolean advancing;
@@ -104,16 +78,16 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
             Duration stallTimeout) {
         this.client = client;
         this.channel = client.channel();
-        this.limit = limit;
         this.memory = memory;
         this.shared = shared;
         this.stallTimeout = stallTimeout;
         decoder = new FrameDecoder(
-                KafkaRequest.LAYOUT, 0, authenticator.isOn() ? Limits.MAX_HELLO_BYTES : MAX_REQUEST_BYTES);
+                KafkaRequest.LAYOUT,
+                0,
+                authenticator.isOn() ? Limits.MAX_HELLO_BYTES : KafkaDispatcher.MAX_REQUEST_BYTES);
         gate = new RequestGate(channel, decoder, memory, () -> {});
         decoder.admitThrough(gate);
-        sasl = new SaslLogin(channel, authenticator, shared.cluster().access(), this::admit);
-        apis = new Apis(shared, client, gate, memory, this::authorizer);
+        dispatcher = new KafkaDispatcher(client, limit, memory, authenticator, shared, decoder, gate, this::end);
         out = new Outbound(channel);
     }
 
@@ -127,8 +101,8 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         gate.onWrite(frame.body().readableBytes());
         frame.retain();
         waiting.add(frame);
-        // A stranger may hold next to nothing, and no client sends more before it has logged in.
-        if (login == null && waiting.size() > 2) {
+        // This bounds the memory of a connection that has not logged in. No real client sends further ahead.
+        if (!dispatcher.isLoggedIn() && waiting.size() > 2) {
             throw ProblemException.permanent(ProblemCode.UNAUTHENTICATED, "requests came before the login had ended");
         }
         advance();
@@ -162,7 +136,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     }
 
     private boolean mayBegin(Frame frame) {
-        boolean produces = login != null && KafkaRequest.LAYOUT.isSend(frame.prefix());
+        boolean produces = dispatcher.isLoggedIn() && KafkaRequest.LAYOUT.isSend(frame.prefix());
         boolean hasTurn = begun.peek() instanceof Exchange first
                 ? produces && first.api == ApiKeys.PRODUCE
                 : produces || out.isEmpty();
@@ -196,7 +170,6 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         }
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     private void retrySoon(Frame frame) {
         channel.eventLoop()
                 .schedule(
@@ -213,37 +186,12 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
 
     /** Returns null if the request must wait for memory. */
     private @Nullable Exchange start(Frame frame, int bytes) {
-        if (sasl.expectsBareToken()) {
-            byte[] token = ByteBuffer.allocate(Integer.BYTES + bytes)
-                    .putInt((int) frame.prefix())
-                    .put(frame.body().nioBuffer())
-                    .array();
-            return new Exchange(
-                    ApiKeys.SASL_AUTHENTICATE,
-                    bytes,
-                    System.nanoTime(),
-                    sasl.step(token)
-                            .thenApply(next -> () -> new KafkaResponse.Encoded(
-                                    List.of(channel.alloc()
-                                            .buffer()
-                                            .writeInt(next.length)
-                                            .writeBytes(next)),
-                                    next.length)));
+        if (dispatcher.expectsBareToken()) {
+            return new Exchange(ApiKeys.SASL_AUTHENTICATE, bytes, System.nanoTime(), dispatcher.answerBareToken(frame));
         }
         if (KafkaRequest.keyOf(frame.prefix()) == ApiKeys.API_VERSIONS.id
                 && !Apis.serves(ApiKeys.API_VERSIONS, KafkaRequest.versionOf(frame.prefix()))) {
-            // Version 0 is the one that every client can read, and it then asks again.
-            if (bytes < Integer.BYTES) {
-                throw ProblemException.permanent(ProblemCode.BAD_REQUEST, "a request has no correlation id");
-            }
-            int correlationId = frame.body().getInt(0);
-            ApiMessage versions = Apis.versions().setErrorCode(Errors.UNSUPPORTED_VERSION.code());
-            return new Exchange(
-                    ApiKeys.API_VERSIONS,
-                    bytes,
-                    0,
-                    CompletableFuture.completedFuture(
-                            () -> KafkaResponse.encode(channel.alloc(), correlationId, versions, (short) 0)));
+            return new Exchange(ApiKeys.API_VERSIONS, bytes, 0, dispatcher.answerNewerApiVersions(frame));
         }
         KafkaRequest request;
         try {
@@ -254,78 +202,9 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
             }
             throw refusal;
         }
-        boolean silent = request.body().data() instanceof ProduceRequestData produce && produce.acks() == 0;
-        CompletableFuture<Supplier<KafkaResponse.Encoded>> result = answer(request, frame)
-                .handle((response, failure) -> () -> {
-                    if (silent && failure == null) {
-                        return KafkaResponse.Encoded.NOTHING;
-                    }
-                    if (failure != null && (silent || !(ColdPool.causeOf(failure) instanceof ApiException))) {
-                        throw new CompletionException(ColdPool.causeOf(failure));
-                    }
-                    ApiMessage body = failure == null ? response : request.refusal(ColdPool.causeOf(failure));
-                    return KafkaResponse.encode(channel.alloc(), request.correlationId(), body, request.version());
-                });
+        CompletableFuture<Supplier<KafkaResponse.Encoded>> result = dispatcher.answer(request, frame);
         gate.onGrowth(request.heapBytes());
         return new Exchange(request.api(), bytes + request.heapBytes(), System.nanoTime(), result);
-    }
-
-    private CompletableFuture<? extends ApiMessage> answer(KafkaRequest request, Frame frame) {
-        switch (request.body().data()) {
-            case ApiVersionsRequestData hello -> {
-                software = hello.clientSoftwareName();
-                // Its next request may be a large Produce, which is admitted before it is read.
-                sasl.userWithoutSasl().ifPresent(user -> {
-                    decoder.allow(MAX_REQUEST_BYTES);
-                    gate.limitSendsTo(
-                            shared.cluster().access().account(user) instanceof AccessList.Account known
-                                    ? known.produce()
-                                    : null);
-                });
-                return CompletableFuture.completedFuture(Apis.versions());
-            }
-            case SaslHandshakeRequestData handshake -> {
-                SaslHandshakeResponseData response = sasl.handshake(handshake, request.version());
-                ending = response.errorCode() != 0;
-                return CompletableFuture.completedFuture(response);
-            }
-            case SaslAuthenticateRequestData token -> {
-                return sasl.step(token.authBytes()).handleAsync(this::afterSaslStep, channel.eventLoop());
-            }
-            default -> sasl.requireDone();
-        }
-        if (!Apis.serves(request.api(), request.version())) {
-            if (request.heapBytes() > Limits.SMALL_MESSAGE_BYTES) {
-                throw ProblemException.permanent(
-                        ProblemCode.UNSUPPORTED_VERSION,
-                        "a request that is not served is too long to answer part by part");
-            }
-            return CompletableFuture.failedFuture(Errors.UNSUPPORTED_VERSION.exception());
-        }
-        try {
-            return apis.answer(
-                    new Call(client, request.version(), request.clientId(), software, authorizer()),
-                    request.body().data(),
-                    frame.body());
-        } catch (ApiException refusal) {
-            return CompletableFuture.failedFuture(refusal);
-        }
-    }
-
-    /** Clients give up for good on a failed login, so one that may succeed later only loses its connection. */
-    private SaslAuthenticateResponseData afterSaslStep(byte[] token, @Nullable Throwable failure) {
-        if (failure == null) {
-            return new SaslAuthenticateResponseData().setAuthBytes(token).setErrorMessage(null);
-        }
-        ProblemException refusal = Authenticator.refusal(failure);
-        if (refusal.problem().getRetriable()) {
-            throw refusal;
-        }
-        end(refusal);
-        Errors error = refusal.code() == ProblemCode.BAD_REQUEST
-                ? Errors.ILLEGAL_SASL_STATE
-                : Errors.SASL_AUTHENTICATION_FAILED;
-        return new SaslAuthenticateResponseData().setErrorCode(error.code()).setErrorMessage(refusal.getMessage());
     }
 
     private void finish(Exchange exchange) {
@@ -333,7 +212,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         try {
             answer = exchange.result.join().get();
         } catch (RuntimeException e) {
-            // No later answer may take this one's place.
+            // The client would take the next answer for this one, so none may follow.
             end(ColdPool.causeOf(e));
             channel.flush().close();
         }
@@ -357,32 +236,6 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
         }
     }
 
-    private void admit(Login proved) {
-        limit.admit(channel, proved.user());
-        login = proved;
-        var _ = authorizer();
-        decoder.allow(MAX_REQUEST_BYTES);
-    }
-
-    /** Follows the user's permissions and quota. Throws a {@link ProblemException} once the login has ended. */
-    @SuppressWarnings("ReferenceEquality") // Each change makes a new account.
-    private Authorizer authorizer() {
-        Login known = requireNonNull(login);
-        AccessList access = shared.cluster().access();
-        AccessList.Account current = access.account(known.user());
-        if (authorizer == null || current != account) {
-            authorizer = new Authorizer(
-                    known.user(),
-                    known.permissions(current == null ? null : current.user()),
-                    shared.cluster().core().catalog,
-                    access::groupName);
-            account = current;
-            gate.limitSendsTo(current == null ? null : current.produce());
-            apis.fetch.limitTo(current == null ? null : current.consume());
-        }
-        return authorizer;
-    }
-
     /** One timer serves request after request, and none runs on an idle connection. */
     private void scheduleTick() {
         if (!ticking && channel.isOpen()) {
@@ -400,11 +253,11 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                     channel.remoteAddress(),
                     stallTimeout.toMillis());
             channel.close();
-        } else if (login == null && now - client.openedNanos() > Handshake.DEADLINE.toNanos()) {
+        } else if (!dispatcher.isLoggedIn() && now - client.openedNanos() > Handshake.DEADLINE.toNanos()) {
             try {
-                sasl.requireDone();
-            } catch (ProblemException stranger) {
-                end(stranger);
+                dispatcher.requireLogin();
+            } catch (ProblemException refusal) {
+                end(refusal);
                 channel.close();
             }
         } else if (begun.peek() instanceof Exchange first
@@ -412,7 +265,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
                 && first.api != ApiKeys.SYNC_GROUP
                 && now - first.startNanos > MAX_WAIT.toNanos()) {
             channel.close();
-        } else if (login == null || !begun.isEmpty() || !out.isEmpty()) {
+        } else if (!dispatcher.isLoggedIn() || !begun.isEmpty() || !out.isEmpty()) {
             scheduleTick();
         }
     }
@@ -420,7 +273,7 @@ final class KafkaConnection extends SimpleChannelInboundHandler<Frame> {
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         gate.close();
-        apis.fetch.close();
+        dispatcher.close();
         advance();
     }
 

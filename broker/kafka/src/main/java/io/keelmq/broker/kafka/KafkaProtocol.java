@@ -16,6 +16,7 @@ import io.keelmq.broker.kafka.group.CommitApi;
 import io.keelmq.broker.kafka.group.Coordinator;
 import io.keelmq.broker.kafka.group.GroupApi;
 import io.keelmq.broker.kafka.group.MemberApi;
+import io.keelmq.broker.kafka.group.OffsetFetchApi;
 import io.keelmq.broker.network.ClientPort;
 import io.keelmq.proto.auth.Authenticator;
 import io.keelmq.proto.metrics.MetricSet;
@@ -27,7 +28,7 @@ import java.util.concurrent.Executors;
 
 /** Wires the parts that serve Kafka's clients. Every broker has them, since any may come to coordinate a group. */
 public final class KafkaProtocol {
-    /** A thread may hold an eighth of this while a batch expands to the limit. */
+    /** The pool gets a thread for each so much heap. One that expands a batch to the limit holds an eighth of it. */
     private static final long HEAP_BYTES_PER_DECOMPRESSOR = 240L << 20;
 
     private final KafkaSettings settings;
@@ -35,7 +36,7 @@ public final class KafkaProtocol {
     private final Coordinator coordinator;
     private final Apis.Shared shared;
 
-    /** Each connection has at most one task here, which bounds the line. */
+    /** Each connection has at most one task on {@code decompression}, so that pool's queue is bounded. */
     public KafkaProtocol(
             KafkaSettings settings,
             Cluster cluster,
@@ -59,6 +60,7 @@ public final class KafkaProtocol {
                 new TransactionApi(cluster),
                 new MemberApi(coordinator),
                 new CommitApi(cluster, coordinator),
+                new OffsetFetchApi(cluster, coordinator),
                 new GroupApi(cluster, coordinator),
                 decompression,
                 new Refusals(registry));

@@ -67,7 +67,7 @@ public final class RequestGate implements FrameDecoder.FrameGate {
         memory.take(bytes + WRITE_BYTES);
     }
 
-    /** A write has come to take more, which {@link #onAnswered} is to give back with the rest. */
+    /** A request now holds this much more memory, which the caller must include in {@link #onAnswered}. */
     public void onGrowth(int bytes) {
         unansweredBytes += bytes;
         memory.take(bytes);
@@ -203,7 +203,10 @@ public final class RequestGate implements FrameDecoder.FrameGate {
         }
     }
 
-    /** Among equals, any pace that meets the deadline will do, or slow links would push each other out for ever. */
+    /**
+     * How fast the arriving frame must come while others wait for its memory. It is hurried only for a clearly smaller
+     * frame, or clients on slow links would keep getting each other disconnected.
+     */
     private long bytesDueEachTick() {
         int waiting = memory.smallestWaiting();
         if (reservedBytes == 0 || waiting == RequestMemory.NOBODY) {

@@ -20,7 +20,7 @@ public final class RequestMemory {
     private static final long MAX_BYTES = 256L << 20;
 
     /** A place in the line. Its bytes have been reserved when {@code onGranted} is called, by any thread. */
-    public record Ticket(int bytes, long number, Runnable onGranted) {}
+    record Ticket(int bytes, long number, Runnable onGranted) {}
 
     private final long limitBytes;
     private final AtomicLong usedBytes = new AtomicLong();
@@ -38,7 +38,7 @@ public final class RequestMemory {
         return new RequestMemory(Math.clamp(memory / 4, MIN_BYTES, MAX_BYTES));
     }
 
-    public long usedBytes() {
+    long usedBytes() {
         return usedBytes.get();
     }
 
@@ -47,41 +47,41 @@ public final class RequestMemory {
         return usedBytes.get() >= limitBytes - limitBytes / 16;
     }
 
-    /** Whether what could not be refused has taken it past its limit. */
+    /** Whether {@link #take}, which never refuses, has taken the memory past its limit. */
     public boolean isOverdrawn() {
         return usedBytes.get() > limitBytes;
     }
 
     /** The size of the first frame in the line, or {@link #NOBODY}. */
-    public int smallestWaiting() {
+    int smallestWaiting() {
         return smallestWaiting;
     }
 
-    public boolean tryReserve(int bytes) {
+    boolean tryReserve(int bytes) {
         return bytes < smallestWaiting && reserveIfRoom(bytes);
     }
 
-    public synchronized Ticket waitFor(int bytes, Runnable onGranted) {
+    synchronized Ticket waitFor(int bytes, Runnable onGranted) {
         Ticket ticket = new Ticket(bytes, tickets++, onGranted);
         line.add(ticket);
-        // Shown before the attempt, so that whoever frees memory right after it looks at the line.
+        // Published first, so that a thread which frees memory just after grant() has failed sees this ticket.
         smallestWaiting = line.first().bytes();
         grant();
         return ticket;
     }
 
     /** Does nothing to a ticket that has been granted. */
-    public synchronized void cancel(Ticket ticket) {
+    synchronized void cancel(Ticket ticket) {
         line.remove(ticket);
         grant();
     }
 
     /** Counts what has been allocated already. */
-    public void take(long bytes) {
+    void take(long bytes) {
         usedBytes.addAndGet(bytes);
     }
 
-    public void giveBack(long bytes) {
+    void giveBack(long bytes) {
         usedBytes.addAndGet(-bytes);
         if (smallestWaiting != NOBODY) {
             grant();

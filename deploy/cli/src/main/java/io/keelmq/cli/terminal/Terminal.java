@@ -85,7 +85,7 @@ public final class Terminal {
     }
 
     /** Returns only if the user agrees. */
-    public void confirm(String question) throws IOException {
+    void confirm(String question) throws IOException {
         out.flush();
         err.print(question + " [y/N] ");
         err.flush();

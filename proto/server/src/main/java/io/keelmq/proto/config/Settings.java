@@ -57,7 +57,7 @@ public final class Settings {
         List<String> names = known.stream().map(Setting::environmentVariable).toList();
         for (String variable : variables) {
             for (Setting<?> setting : known) {
-                // Short names are too near to others' by chance.
+                // Only long keys are compared, since a short one may resemble an unrelated variable by chance.
                 String meant = setting.environmentVariable();
                 if (variable.startsWith("KEELMQ_")
                         && !names.contains(variable)

@@ -41,7 +41,7 @@ public final class StatusServer implements AutoCloseable {
     public static final Setting<Address> LISTEN = Setting.address(
             "http.listen", null, "Where to serve metrics and health checks; by default two ports above `listen`.");
 
-    /** Nobody logs in here, so all are strangers, and the oldest makes way. */
+    /** Beyond this the oldest connection is closed, since without logins there is no other way to choose. */
     private static final int MAX_CONNECTIONS = 256;
 
     private static final int MAX_THREADS = 4;
@@ -128,7 +128,7 @@ public final class StatusServer implements AutoCloseable {
         return address;
     }
 
-    /** The judge must not block. */
+    /** The supplier must not block. */
     public void readyWhen(Supplier<Readiness> judge) {
         readiness = judge;
     }

@@ -65,7 +65,7 @@ public final class ArchiveCopier implements AutoCloseable {
         this.scrubber = new ArchiveScrubber(archive, replica, scrubRate);
     }
 
-    public void start() {
+    void start() {
         routine.start();
     }
 

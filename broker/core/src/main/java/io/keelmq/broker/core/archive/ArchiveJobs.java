@@ -21,7 +21,7 @@ record ArchiveJobs(
 
     /** Copies the live batches between two segments' starts out of the log, or as many as fill a file. */
     void archiveLog(long from, long to, long fileBytes) throws IOException, InterruptedException {
-        // No election but a forced one can then cut what the files are made of.
+        // Waits until the log is on every in-sync disk, so that only a forced election can cut what the files hold.
         master.write(1, () -> true);
         try (ArchiveBuilder builder = builder()) {
             ArchiveBuilder.Built built = store.archive().copyOut(from, to, fileBytes, builder);

@@ -100,7 +100,7 @@ final class ArchiveScrubber {
         }
     }
 
-    /** In one request. */
+    /** Reads the whole object in one request, notes its damaged pages, and returns the bytes of its batches. */
     private long scrubObject(ArchiveFile file, ArchiveId object) throws IOException {
         archive.directory.bucket.verify(file, object).stream()
                 .filter(bad -> bad < file.batchPages())

@@ -277,7 +277,7 @@ public final class Archiver implements AutoCloseable {
         return to > from;
     }
 
-    /** A shard whose topics all have its own retention copies nothing, however much of its log is not batches. */
+    /** False while every topic has the shard's retention, so that a log full of control records is not archived early. */
     private boolean mayBeMostlyDead(ArchiveJobs jobs, Survey survey, long from) {
         return survey.expiredEarly()
                 || store.archive().manifest().marks().topicDeletedAt() > from

@@ -34,7 +34,7 @@ final class BucketKeeper {
     private static final long LIST_MILLIS = Duration.ofHours(1).toMillis();
     private static final int DELETIONS_PER_ROUND = 100;
 
-    /** The log remembers an operator's word, and this the objects that it was about. */
+    /** The unknown objects that were there when an operator said that this shard owns the bucket. They hold up no deletion. */
     private Set<String> accepted = Set.of();
 
     private final Store store;
@@ -156,7 +156,7 @@ final class BucketKeeper {
         jobs.log(ManifestChange.replacing(List.of(file), List.of(file.uploadedAs(object))));
     }
 
-    /** Logs a new key. */
+    /** Makes a key for a new object, and logs it as retired, so that an upload which fails half-way is deleted later. */
     private ArchiveId announce(ArchiveJobs jobs) throws IOException, InterruptedException {
         ArchiveId object = ArchiveId.fresh(jobs.master().epoch());
         jobs.log(ManifestChange.ofObjects(Map.of(object, store.endPosition()), List.of()));

@@ -43,7 +43,10 @@ final class Purge {
         return staleBefore;
     }
 
-    /** When all else is done. Once the segments are gone from every replica, the retired objects go too. */
+    /**
+     * The last step: once the segments are gone from every replica, it deletes the retired objects. Returns whether it
+     * deleted any.
+     */
     boolean finish(ArchiveJobs jobs, BucketKeeper bucket, FileUsages usages) throws IOException, InterruptedException {
         waitsFor = obstacle(jobs);
         if (!waitsFor.isEmpty() || !jobs.copier().sweep()) {

@@ -221,7 +221,10 @@ public final class ClassicGroups implements StateMachine {
         }
     }
 
-    /** It names no topics for the master to check: a restored ZooKeeper may have forgotten another shard's for now. */
+    /**
+     * It lists no topics for the master to check: a restored ZooKeeper may have forgotten another shard's topic, whose
+     * offsets the master would then take for deleted.
+     */
     @Override
     public void topicDeleted(int topicId) {
         groups.values()

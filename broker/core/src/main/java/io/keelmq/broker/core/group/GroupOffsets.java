@@ -42,7 +42,7 @@ public final class GroupOffsets implements StateMachine {
         long offset = NONE;
         /** The holder of the token has stopped working on the queue. */
         boolean released;
-        /** At the message at the offset. */
+        /** What the handlers have tried with the message at the offset. */
         @Nullable
         HandlerAttempts attempts;
 
@@ -90,7 +90,7 @@ public final class GroupOffsets implements StateMachine {
     }
 
     /** The group's offsets in the queues from one on, in the order of their ids. */
-    public Stream<QueueProgress> offsetsFrom(long groupId, long firstQueue) {
+    Stream<QueueProgress> offsetsFrom(long groupId, long firstQueue) {
         return groups.getOrDefault(groupId, new Group()).places.values().stream()
                 .filter(place -> place.queueId >= firstQueue && place.offset != NONE)
                 .sorted(Comparator.comparingLong(place -> place.queueId))
@@ -121,7 +121,7 @@ public final class GroupOffsets implements StateMachine {
     }
 
     /** The position at which the group's "latest" was fixed for a topic. */
-    public long startPosition(long groupId, int topicId) {
+    long startPosition(long groupId, int topicId) {
         return groups.get(groupId) instanceof Group group ? group.startsByTopic.get(topicId) : NONE;
     }
 
@@ -256,7 +256,7 @@ public final class GroupOffsets implements StateMachine {
         });
     }
 
-    /** It gives a record of the newer level only for state that such a record has made. */
+    /** Records of format level 2 appear only for state that such records have made, so a log of level 1 stays at that level. */
     private static void snapshot(long groupId, List<Place> page, Consumer<ByteBuffer> records) {
         records.accept(GroupRecords.queues(
                 groupId,

@@ -20,7 +20,7 @@ public final class OverdueMessages {
         return byQueue.get(queue) instanceof Stretch held ? Math.max(0, held.to - Math.max(offset, held.from)) : 0;
     }
 
-    public long bytesFrom(long queue, long offset) {
+    long bytesFrom(long queue, long offset) {
         return byQueue.get(queue) instanceof Stretch held
                 ? (long) ((double) held.bytes * messagesFrom(queue, offset) / (held.to - held.from))
                 : 0;

@@ -128,7 +128,7 @@ public final class LoggedNames implements StateMachine {
                 payload.getLong(),
                 ByteBuffer.allocate(payload.remaining()).put(payload).flip());
         if (type == TOPIC) {
-            // Shares the listed one's memory.
+            // An equal name from the listing is reused, so that the heap holds each description once.
             topics.put(
                     name.id(),
                     listedTopics.get(name.id()) instanceof Name listed && listed.equals(name) ? listed : name);

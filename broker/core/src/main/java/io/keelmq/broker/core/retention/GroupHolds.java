@@ -51,7 +51,7 @@ public final class GroupHolds {
     }
 
     /** Any thread. */
-    public List<GroupListing.Group> readersOf(long queue) {
+    List<GroupListing.Group> readersOf(long queue) {
         return readers.getOrDefault(QueueId.topicId(queue), List.of());
     }
 

@@ -188,7 +188,7 @@ public final class RetentionService implements AutoCloseable {
             limitSends();
             long needed = release.firstNeeded(segments);
             if (needed > Math.max(releasedTo, segments.getFirst().start())) {
-                // What made them dead must be on every disk first: starts, deletions and adoptions.
+                // The records that made the segments dead must be on every disk first: starts, deletions and adoptions.
                 master.write(1, () -> true);
                 master.read(() -> {
                     store.retainFrom(needed);
@@ -209,7 +209,7 @@ public final class RetentionService implements AutoCloseable {
             if (now - loggedAtMillis >= BOOKKEEPING_MILLIS) {
                 loggedAtMillis = now;
                 ByteBuffer record = master.read(() -> clock.record(later));
-                // It leaves the reserve to the records that free space.
+                // Skipped on a full disk, whose reserve is for the records that free space.
                 master.write(
                         record.remaining(),
                         () -> store.controlRefusal(record.remaining()) == null && store.append(record) > 0);

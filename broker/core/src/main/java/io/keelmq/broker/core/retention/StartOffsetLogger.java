@@ -95,7 +95,7 @@ final class StartOffsetLogger {
         for (Candidate candidate : page) {
             long start =
                     Math.max(candidate.forcedOffset, Math.min(candidate.dueOffset, holds.firstNeeded(candidate.queue)));
-            // Or a transaction that then commits would be read without its first messages.
+            // The start never passes an open transaction, which would otherwise commit without its first messages.
             start = Math.min(start, isolation.firstOpenOffset(candidate.queue));
             if (start > store.reader().startOffset(candidate.queue)
                     && candidate.limits.equals(catalog.view().limits(QueueId.topicId(candidate.queue)))) {

@@ -135,7 +135,7 @@ public final class ScheduleRequests {
                         log.append(decisions, index, deciding.getFirst().request.writesMessage());
             }
         } catch (IOException e) {
-            // Only these, since a disk that is too full for a commit still takes a cancellation.
+            // Only this entry's requests fail, since a disk that is too full for a commit still takes a cancellation.
             deciding.forEach(asked -> asked.answer.completeExceptionally(interrupted(e)));
             takenChanges.removeAll(deciding);
         }

@@ -96,7 +96,8 @@ public final class Scheduler implements AutoCloseable {
         clock.check();
         requests.take();
         try {
-            // In this order: a master's log is not cut while its epoch lasts, so the index is of that epoch's history.
+            // The epoch is read before the index catches up. A master's log is not cut while its epoch lasts, so the
+            // index is then of that epoch's history.
             Leadership master = Leadership.current(core.writer, core.replica);
             TimerIndex index = follower.catchUp();
             if (master != null && index != null && core.catalog.view().version() > 0) {

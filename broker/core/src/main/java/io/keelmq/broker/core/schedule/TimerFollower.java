@@ -84,7 +84,7 @@ final class TimerFollower implements AutoCloseable {
             }
             sealIfDue(current);
         }
-        // This empties the backlog of what has been read.
+        // Called for its side effect: it drops the entries that have been read from the backlog.
         timers.nextEntry(current.position());
         sealIfDue(current);
         return current;

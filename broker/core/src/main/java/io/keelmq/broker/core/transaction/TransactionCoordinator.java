@@ -60,7 +60,7 @@ public final class TransactionCoordinator {
     /** By the clock of {@link #tick}, so a new master starts them afresh. */
     private final Map<String, Deadline> deadlines = new HashMap<>();
 
-    public TransactionCoordinator(
+    TransactionCoordinator(
             TransactionalIds ids,
             TransactionLog log,
             TransactionPeers peers,
@@ -267,7 +267,7 @@ public final class TransactionCoordinator {
     }
 
     /** For an operator. It completes with whether the id had an open transaction. */
-    public CompletableFuture<Boolean> abort(String name, Predicate<TransactionStatus> isAllowed) {
+    CompletableFuture<Boolean> abort(String name, Predicate<TransactionStatus> isAllowed) {
         return abortIf(name, status -> status.state() == State.OPEN && isAllowed.test(status), (short) -1)
                 .thenApply(found -> found.filter(status -> status.state() == State.ABORTING && isAllowed.test(status))
                         .isPresent());
@@ -291,7 +291,7 @@ public final class TransactionCoordinator {
     }
 
     /** On a master, about every 100 ms: ends what has timed out, and repeats the decisions that have not arrived. */
-    public void tick(long monotonicMillis) {
+    void tick(long monotonicMillis) {
         List<TransactionStatus> unfinished = ids.unfinished();
         deadlines
                 .keySet()
@@ -315,7 +315,7 @@ public final class TransactionCoordinator {
         }
     }
 
-    public void onRoleChange() {
+    void onRoleChange() {
         deadlines.clear();
     }
 

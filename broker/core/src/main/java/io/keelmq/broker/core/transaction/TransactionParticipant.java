@@ -52,7 +52,7 @@ public final class TransactionParticipant {
     private long askAtMillis = Long.MIN_VALUE;
 
     /** The function gives the records that commit a transaction's offsets. */
-    public TransactionParticipant(
+    TransactionParticipant(
             OpenTransactions transactions,
             TransactionLog log,
             TransactionPeers peers,
@@ -115,7 +115,8 @@ public final class TransactionParticipant {
         open.queues()
                 .forEach(queue -> records.add(
                         TransactionalBatch.marker(queue, open.id.producerId(), open.id.producerEpoch(), commits, now)));
-        // Last, and with the end, so that a repeat does not commit them again over a later commit.
+        // The offsets go last, in the entry that ends the transaction, so that a repeat cannot overwrite a later
+        // commit.
         records.addAll(commits ? commitOffsets.apply(open.offsets()) : List.of());
         int next = 0;
         do {
@@ -137,7 +138,7 @@ public final class TransactionParticipant {
      * On a master, about every 100 ms. A coordinator passes its decision on unasked, so asking matters only after a forced
      * election, a restore or a hole has taken a part of one shard's log.
      */
-    public void tick(long monotonicMillis) {
+    void tick(long monotonicMillis) {
         if (monotonicMillis < askAtMillis) {
             return;
         }
@@ -169,14 +170,14 @@ public final class TransactionParticipant {
     }
 
     /** The open transactions whose outcome is lost. It is never guessed. */
-    public List<OpenTransaction> inDoubt() {
+    List<OpenTransaction> inDoubt() {
         return inDoubt.stream()
                 .map(id -> transactions.find(id.producerId(), id.serial()))
                 .filter(Objects::nonNull)
                 .toList();
     }
 
-    public void onRoleChange() {
+    void onRoleChange() {
         seen = Set.of();
         inDoubt.clear();
     }

@@ -32,15 +32,15 @@ public record TransactionStatus(
         ABORTED
     }
 
-    public boolean isEnding() {
+    boolean isEnding() {
         return state == State.COMMITTING || state == State.ABORTING;
     }
 
-    public boolean isUnfinished() {
+    boolean isUnfinished() {
         return state == State.OPEN || isEnding();
     }
 
-    public TransactionPeers.Outcome outcome() {
+    TransactionPeers.Outcome outcome() {
         return switch (state) {
             case OPEN -> TransactionPeers.Outcome.OPEN;
             case COMMITTING, COMMITTED -> TransactionPeers.Outcome.COMMITTED;

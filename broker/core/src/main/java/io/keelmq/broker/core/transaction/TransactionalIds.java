@@ -48,7 +48,7 @@ public final class TransactionalIds implements StateMachine {
         return Collections.unmodifiableCollection(byName.values());
     }
 
-    public List<TransactionStatus> unfinished() {
+    List<TransactionStatus> unfinished() {
         return List.copyOf(unfinished.values());
     }
 

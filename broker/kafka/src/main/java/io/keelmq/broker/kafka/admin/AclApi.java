@@ -80,7 +80,7 @@ public record AclApi(Cluster cluster, boolean hasUsers) {
 
     public CompletableFuture<CreateAclsResponseData> create(Call call, CreateAclsRequestData request) {
         requireAdministrator(call);
-        // Those that can stand alone go first.
+        // An ALTER is granted only beside a DELETE, so the ACLs that need none go first.
         List<CreateAclsRequestData.AclCreation> ordered = request.creations().stream()
                 .sorted(Comparator.comparing(AclApi::needsDelete))
                 .toList();
@@ -180,7 +180,7 @@ public record AclApi(Cluster cluster, boolean hasUsers) {
             throw Errors.INVALID_REQUEST.exception("a permission is for one user; write User:NAME");
         }
         if (type == ResourceType.CLUSTER && operation == AclOperation.IDEMPOTENT_WRITE) {
-            // Whoever may write has it.
+            // Whoever may write may do so idempotently, so there is nothing to grant.
             return List.of();
         }
         Resource resource = switch (type) {

@@ -179,7 +179,7 @@ public record ConfigApi(Cluster cluster, TopicSettings settings, int autoCreateQ
                 .toList();
     }
 
-    /** It never fails. */
+    /** Edits a topic's own settings. A refusal is the future's value, so the future never fails. */
     private CompletableFuture<ApiError> change(
             Call call, byte type, String name, boolean validateOnly, Consumer<Map<String, String>> edit) {
         return cluster.nameservers()

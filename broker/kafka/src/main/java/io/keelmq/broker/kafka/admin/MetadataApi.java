@@ -48,7 +48,10 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
     /** librdkafka rejects a whole response in which one topic has more. */
     private static final int MAX_PARTITIONS_BUT_FOR_JAVA = 100_000;
 
-    /** librdkafka 2.0 and kafkajs, which ask in versions below this, keep to a dead slave for as long as follows. */
+    /**
+     * librdkafka 2.0 and kafkajs ask in versions below this, and keep fetching from a dead slave for
+     * {@link #PREFERENCE_LIFETIME}.
+     */
     private static final int TRUTHFUL_VERSION = 9;
 
     private static final Duration PREFERENCE_LIFETIME = Duration.ofMinutes(5);
@@ -68,7 +71,7 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
                             .toList(),
                     List.of()));
         }
-        // Clients believe that a topic is unknown, so only the nameserver's word will do for that.
+        // Clients act on "unknown topic", so that is said only after asking the nameserver.
         boolean allKnown = request.topics().stream()
                 .allMatch(asked -> find(call, asked) != null || refusal(call, asked) != Errors.NONE);
         CompletableFuture<Boolean> isCurrent = allKnown
@@ -193,7 +196,7 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
                 : Names.isTopic(asked.name()) ? Errors.NONE : Errors.INVALID_TOPIC_EXCEPTION;
     }
 
-    /** It fails if one could not be made for now. */
+    /** Fails if a topic could not be created for a reason that may pass. */
     private CompletableFuture<?> createMissing(Call call, MetadataRequestData request) {
         Stream<String> missing = request.topics().stream()
                 .filter(asked -> autoCreateQueues > 0
@@ -268,7 +271,7 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
         return response;
     }
 
-    /** One without a leader is listed too, or clients would hash their keys by a smaller count. */
+    /** A partition without a leader is listed too, or clients would hash their keys by a smaller count. */
     private static void addPartitions(
             Placement range, Replicas replicas, MetadataResponseData.MetadataResponseTopic topic) {
         for (int i = 0; i < range.getCount(); i++) {
@@ -309,7 +312,10 @@ public record MetadataApi(Cluster cluster, int autoCreateQueues) {
         return broker.getOnline() || broker.getName().equals(shard.getMaster());
     }
 
-    /** With {@code aliases}, a broker that has just died is listed at its master's address, which frees those who keep to it. */
+    /**
+     * With {@code aliases}, a broker that has just died is listed at its master's address, so that clients which still fetch
+     * from it reach the master.
+     */
     private Stream<Node> nodes(ShardView shard, Client client, boolean aliases) {
         Optional<Address> master = Directory.masterOf(shard).flatMap(client::addressOf);
         return shard.getBrokersList().stream()

@@ -15,9 +15,11 @@ public final class Operations {
     /** What a rule is shown as. It is empty for an action that the resource does not take. */
     static List<AclOperation> of(Resource resource, Action action) {
         if (resource == Resource.TRANSACTIONAL_ID) {
-            return action == Action.PRODUCE
-                    ? List.of(AclOperation.WRITE)
-                    : action == Action.DESCRIBE ? List.of(AclOperation.DESCRIBE) : List.of();
+            return switch (action) {
+                case PRODUCE -> List.of(AclOperation.WRITE);
+                case DESCRIBE -> List.of(AclOperation.DESCRIBE);
+                default -> List.of();
+            };
         }
         return switch (action) {
             case PRODUCE -> resource == Resource.TOPIC ? List.of(AclOperation.WRITE) : List.of();

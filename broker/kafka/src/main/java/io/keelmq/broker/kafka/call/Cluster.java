@@ -12,6 +12,7 @@ import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.shard.AdminRequest;
 import io.keelmq.proto.wire.Permissions;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.protocol.Errors;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +28,20 @@ public record Cluster(
         TransactionService transactions) {
     public Directory directory() {
         return nameservers.directory();
+    }
+
+    /** An unknown topic is given as one with id 0 and no queues. */
+    public Topic topicOrEmpty(String name) {
+        return Objects.requireNonNullElse(directory().topic(name), Topic.getDefaultInstance());
+    }
+
+    /** Completes on the client's event loop, once the directory has every topic that the nameserver has now. */
+    public CompletableFuture<?> catchUpUnless(boolean isCurrentEnough, Call call) {
+        return isCurrentEnough
+                ? CompletableFuture.completedFuture(true)
+                : nameservers
+                        .catchUp()
+                        .whenCompleteAsync((_, _) -> {}, call.client().channel().eventLoop());
     }
 
     /**

@@ -15,6 +15,9 @@ import org.slf4j.LoggerFactory;
 
 /** Turns the core's problems into Kafka's errors. Which error a client retries depends on the kind of request. */
 public final class Failures {
+    /** Clients repeat a refused Produce or Fetch at once, as while a master hands over, so refusals in a row are this far apart. */
+    public static final long REFUSAL_PAUSE_MILLIS = 100;
+
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
 
     private Failures() {}

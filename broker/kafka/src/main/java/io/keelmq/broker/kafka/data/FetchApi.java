@@ -8,6 +8,7 @@ import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.kafka.call.Call;
 import io.keelmq.broker.kafka.call.Client;
 import io.keelmq.broker.kafka.call.Cluster;
+import io.keelmq.broker.kafka.call.Failures;
 import io.keelmq.broker.network.QuotaPacer;
 import io.keelmq.broker.network.RequestMemory;
 import io.keelmq.proto.access.Rule.Action;
@@ -45,9 +46,6 @@ public final class FetchApi {
 
     /** How often a request that has found too little looks again. */
     private static final int POLL_MILLIS = 5;
-
-    /** How long a client that gets nothing but refusals is kept waiting, since it asks again at once. */
-    private static final int BACKOFF_MILLIS = 100;
 
     private static final int FIRST_EPOCH = 0;
     private static final int NO_SESSION_EPOCH = -1;
@@ -107,7 +105,7 @@ public final class FetchApi {
             session.replace(() -> request.topics().forEach(next::want));
         } else {
             request.topics().forEach(next::want);
-            request.forgottenTopicsData().forEach(topic -> next.forget(topic));
+            request.forgottenTopicsData().forEach(next::forget);
         }
         next.start();
         return next.answer;
@@ -160,39 +158,45 @@ public final class FetchApi {
 
         void want(FetchRequestData.FetchTopic wanted) {
             Topic topic = find(wanted.topic(), wanted.topicId());
-            String name = topic == null ? wanted.topic() : topic.getName();
-            Errors refusal = !name.isEmpty() && !call.permissions().allowsTopic(Action.CONSUME, name)
-                    ? Errors.TOPIC_AUTHORIZATION_FAILED
-                    : topic != null
-                            ? Errors.NONE
-                            : name.isEmpty() ? Errors.UNKNOWN_TOPIC_ID : Errors.NOT_LEADER_OR_FOLLOWER;
+            Errors refusal = check(topic == null ? wanted.topic() : topic.getName(), topic != null);
             Catalog.View catalog = cluster.core().catalog.view();
             for (FetchRequestData.FetchPartition partition : wanted.partitions()) {
                 long queue = QueueId.of(topic == null ? 0 : topic.getId(), partition.partition());
-                Errors error = refusal != Errors.NONE
-                        ? refusal
-                        : catalog.status(queue) != Catalog.QueueStatus.PRESENT
-                                ? Errors.NOT_LEADER_OR_FOLLOWER
-                                : cluster.checkEpoch(partition.currentLeaderEpoch());
-                if (error == Errors.NONE && tryWant(queue, partition)) {
+                Errors error = refusal == Errors.NONE ? tryWant(catalog, queue, partition) : refusal;
+                if (error == Errors.NONE) {
                     response.list(wanted, queue, partition.fetchOffset());
                 } else {
                     session.forget(queue);
-                    response.refuse(
-                            wanted,
-                            partition.partition(),
-                            error == Errors.NONE ? Errors.NOT_LEADER_OR_FOLLOWER : error);
+                    response.refuse(wanted, partition.partition(), error);
                 }
             }
         }
 
-        /** False while the broker's clients read as many queues as its heap allows. */
-        private boolean tryWant(long queue, FetchRequestData.FetchPartition partition) {
+        /** The name is empty for an unknown topic that was asked for by its id. */
+        private Errors check(String name, boolean isKnown) {
+            if (name.isEmpty()) {
+                return Errors.UNKNOWN_TOPIC_ID;
+            }
+            if (!call.permissions().allowsTopic(Action.CONSUME, name)) {
+                return Errors.TOPIC_AUTHORIZATION_FAILED;
+            }
+            return isKnown ? Errors.NONE : Errors.NOT_LEADER_OR_FOLLOWER;
+        }
+
+        /** Sets the session's cursor in a partition, or says why it cannot. */
+        private Errors tryWant(Catalog.View catalog, long queue, FetchRequestData.FetchPartition partition) {
+            if (catalog.status(queue) != Catalog.QueueStatus.PRESENT) {
+                return Errors.NOT_LEADER_OR_FOLLOWER;
+            }
+            Errors error = cluster.checkEpoch(partition.currentLeaderEpoch());
+            if (error != Errors.NONE) {
+                return error;
+            }
             try {
                 session.want(queue, partition.fetchOffset(), partition.partitionMaxBytes());
-                return true;
-            } catch (ProblemException full) {
-                return false;
+                return Errors.NONE;
+            } catch (ProblemException noHeapForMoreCursors) {
+                return Errors.NOT_LEADER_OR_FOLLOWER;
             }
         }
 
@@ -237,7 +241,10 @@ public final class FetchApi {
             } else if (nextLook == null && (backingOff || (session.hasReady() && !pacer.isPaused()))) {
                 nextLook = client.channel()
                         .eventLoop()
-                        .schedule(this::lookAgain, backingOff ? BACKOFF_MILLIS : POLL_MILLIS, TimeUnit.MILLISECONDS);
+                        .schedule(
+                                this::lookAgain,
+                                backingOff ? Failures.REFUSAL_PAUSE_MILLIS : POLL_MILLIS,
+                                TimeUnit.MILLISECONDS);
             }
         }
 
@@ -275,7 +282,7 @@ public final class FetchApi {
             refusalsInARow =
                     response.bytes() == 0 && (response.hasRefusals() || !pulled.isEmpty()) ? refusalsInARow + 1 : 0;
             data.setSessionId(full && response.hasRefusals() ? 0 : sessionId).setThrottleTimeMs(pacer.pauseMillis());
-            // The client takes a refused partition to be in the session still.
+            // The client believes that a refused partition is still in the session, so the session must end.
             sessionId = response.hasRefusals() ? 0 : sessionId;
             answer.complete(data);
         }

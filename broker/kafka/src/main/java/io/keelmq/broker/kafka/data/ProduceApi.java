@@ -13,7 +13,6 @@ import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.broker.kafka.call.Failures;
 import io.keelmq.broker.network.RequestGate;
 import io.keelmq.proto.access.Rule.Action;
-import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.BatchRecord;
@@ -28,12 +27,12 @@ import io.netty.channel.Channel;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.jspecify.annotations.Nullable;
@@ -60,32 +59,13 @@ public final class ProduceApi {
     private static final ProblemException NOT_HERE =
             ProblemException.retriable(ProblemCode.NOT_MASTER, "this broker does not hold the partition");
 
-    /** Between refusals in a row. While a master hands over, a client is sent back to it, and asks for metadata after each one. */
-    private static final long REFUSAL_PAUSE_MILLIS = 100;
-
-    /** Each takes more heap than its few bytes were charged for. */
+    /** In one request. A partition takes far more heap than the few bytes for which the request is charged. */
     private static final int MAX_PARTITIONS = 100_000;
-
-    private static final class PendingRequest {
-        final ProduceResponseData response = new ProduceResponseData();
-        final CompletableFuture<ProduceResponseData> answer = new CompletableFuture<>();
-        final short version;
-        final boolean silent;
-        int openParts = 1;
-
-        @Nullable
-        Errors firstError;
-
-        PendingRequest(short version, boolean silent) {
-            this.version = version;
-            this.silent = silent;
-        }
-    }
 
     /** One partition of a request. Its bytes lie in the request's frame until they are copied. */
     private record Part(
-            PendingRequest request,
-            ProduceResponseData.PartitionProduceResponse response,
+            ProduceAnswer answer,
+            PartitionProduceResponse response,
             long queue,
             ByteBuffer source,
             ForeignBatch.Rules rules,
@@ -157,15 +137,15 @@ public final class ProduceApi {
         if (data.acks() < -1 || data.acks() > 1) {
             throw Errors.INVALID_REQUIRED_ACKS.exception();
         }
-        PendingRequest request = new PendingRequest(call.version(), data.acks() == 0);
+        ProduceAnswer answer = new ProduceAnswer(call.version(), data.acks() == 0, gate, refusals);
         for (ProduceRequestData.TopicProduceData topic : data.topicData()) {
             ProduceResponseData.TopicProduceResponse results =
                     new ProduceResponseData.TopicProduceResponse().setName(topic.name());
-            request.response.responses().add(results);
-            addTopic(call, topic, data.acks() == -1, frame, request, results.partitionResponses());
+            answer.response.responses().add(results);
+            addTopic(call, topic, data.acks() == -1, frame, answer, results.partitionResponses());
         }
-        settle(request);
-        return request.answer;
+        answer.closePart();
+        return answer.done;
     }
 
     private void addTopic(
@@ -173,12 +153,12 @@ public final class ProduceApi {
             ProduceRequestData.TopicProduceData data,
             boolean toDisk,
             ByteBuf frame,
-            PendingRequest request,
-            List<ProduceResponseData.PartitionProduceResponse> results) {
+            ProduceAnswer answer,
+            List<PartitionProduceResponse> results) {
         ProblemException denial = call.permissions().allowsTopic(Action.PRODUCE, data.name())
                 ? null
                 : call.permissions().topicDenial(Action.PRODUCE, data.name());
-        Topic topic = Objects.requireNonNullElse(cluster.directory().topic(data.name()), Topic.getDefaultInstance());
+        Topic topic = cluster.topicOrEmpty(data.name());
         TopicSettings.ForProduce settings = TopicSettings.forProduce(topic);
         ForeignBatch.Rules rules = new ForeignBatch.Rules(
                 limits.messageBytes(),
@@ -187,19 +167,17 @@ public final class ProduceApi {
         int maxBytes = Math.min(settings.maxBatchBytes(), limits.batchBytes() - BatchRecord.ENVELOPE_BYTES);
         Catalog.View catalog = cluster.core().catalog.view();
         for (ProduceRequestData.PartitionProduceData partition : data.partitionData()) {
-            ProduceResponseData.PartitionProduceResponse result =
-                    new ProduceResponseData.PartitionProduceResponse().setIndex(partition.index());
+            PartitionProduceResponse result = new PartitionProduceResponse().setIndex(partition.index());
             results.add(result);
             long queue = QueueId.of(topic.getId(), partition.index());
             ByteBuffer batch =
                     (partition.records() instanceof MemoryRecords given ? given : MemoryRecords.EMPTY).buffer();
             if (denial != null) {
-                refuse(request, result, denial);
+                answer.refuse(result, denial);
             } else if (catalog.status(queue) != Catalog.QueueStatus.PRESENT) {
-                refuse(request, result, NOT_HERE);
+                answer.refuse(result, NOT_HERE);
             } else if (batch.remaining() > maxBytes) {
-                refuse(
-                        request,
+                answer.refuse(
                         result,
                         new ForeignBatch.Fault(
                                 ForeignBatch.Fault.Kind.TOO_LARGE,
@@ -209,7 +187,7 @@ public final class ProduceApi {
                 int length = BatchRecord.ENVELOPE_BYTES + batch.remaining();
                 Merged merged = roomFor(length, toDisk ? Durability.DISK : Durability.SAFE, call.authorizer());
                 merged.parts.add(new Part(
-                        request,
+                        answer,
                         result,
                         queue,
                         batch,
@@ -217,10 +195,10 @@ public final class ProduceApi {
                         new QueueSend(merged.bytes, length, toDisk ? settings.minInSync() : 1)));
 
                 merged.bytes += length;
-                if (merged.frames.isEmpty() || merged.parts.get(merged.parts.size() - 2).request != request) {
+                if (merged.frames.isEmpty() || merged.parts.get(merged.parts.size() - 2).answer != answer) {
                     merged.frames.add(frame.retain());
                 }
-                request.openParts++;
+                answer.openPart();
             }
         }
     }
@@ -330,7 +308,10 @@ public final class ProduceApi {
                 (_, failure) -> {
                     if (failure != null && lastWriteFailed) {
                         channel.eventLoop()
-                                .schedule(() -> conclude(merged, failure), REFUSAL_PAUSE_MILLIS, TimeUnit.MILLISECONDS);
+                                .schedule(
+                                        () -> conclude(merged, failure),
+                                        Failures.REFUSAL_PAUSE_MILLIS,
+                                        TimeUnit.MILLISECONDS);
                     } else {
                         conclude(merged, failure);
                     }
@@ -353,9 +334,9 @@ public final class ProduceApi {
     private void conclude(Part part, ForeignBatch.@Nullable Fault fault, @Nullable Throwable failure) {
         Throwable refusal = failure != null ? ColdPool.causeOf(failure) : part.send.refusal;
         if (fault != null) {
-            refuse(part.request, part.response, fault);
+            part.answer.refuse(part.response, fault);
         } else if (refusal != null) {
-            refuse(part.request, part.response, refusal);
+            part.answer.refuse(part.response, refusal);
         } else if (part.send.baseOffset < 0 && part.send.parts == null) {
             part.response.setErrorCode(Errors.DUPLICATE_SEQUENCE_NUMBER.code()).setBaseOffset(-1);
         } else {
@@ -364,53 +345,6 @@ public final class ProduceApi {
                     .setLogAppendTimeMs(part.rules.appendTimeMillis())
                     .setLogStartOffset(cluster.startOffset(part.queue));
         }
-        settle(part.request);
-    }
-
-    private void refuse(
-            PendingRequest request, ProduceResponseData.PartitionProduceResponse result, ForeignBatch.Fault fault) {
-        Errors error = switch (fault.kind()) {
-            case CORRUPT -> Errors.CORRUPT_MESSAGE;
-            case INVALID -> Errors.INVALID_RECORD;
-            case TOO_LARGE -> Errors.MESSAGE_TOO_LARGE;
-        };
-        refusals.count(Problem.newBuilder()
-                .setCode(error == Errors.MESSAGE_TOO_LARGE ? ProblemCode.TOO_LARGE : ProblemCode.MALFORMED_BATCH)
-                .build());
-        refuse(request, result, error, fault.reason());
-    }
-
-    private void refuse(
-            PendingRequest request, ProduceResponseData.PartitionProduceResponse result, Throwable failure) {
-        if (failure instanceof ProblemException problem) {
-            refusals.count(problem.problem());
-        }
-        Errors error = Failures.ofPartition(failure).error();
-        // Clients of version 3 do not know that a storage error can be retried.
-        refuse(
-                request,
-                result,
-                error == Errors.KAFKA_STORAGE_ERROR && request.version <= 3 ? Errors.NOT_LEADER_OR_FOLLOWER : error,
-                failure.getMessage());
-    }
-
-    private static void refuse(
-            PendingRequest request,
-            ProduceResponseData.PartitionProduceResponse result,
-            Errors error,
-            @Nullable String reason) {
-        result.setErrorCode(error.code()).setErrorMessage(reason).setBaseOffset(-1);
-        request.firstError = Objects.requireNonNullElse(request.firstError, error);
-    }
-
-    private void settle(PendingRequest request) {
-        if (--request.openParts > 0) {
-            return;
-        }
-        if (request.silent && request.firstError != null) {
-            request.answer.completeExceptionally(request.firstError.exception());
-        } else {
-            request.answer.complete(request.response.setThrottleTimeMs(gate.sendPauseMillis()));
-        }
+        part.answer.closePart();
     }
 }

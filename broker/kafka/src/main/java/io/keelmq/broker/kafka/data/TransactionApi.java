@@ -144,8 +144,8 @@ public final class TransactionApi {
     }
 
     /**
-     * Closes any other, so that a producer which does still use it opens a new one. While another broker was the master, the
-     * producer may have left a connection unseen.
+     * Closes a connection that is not the producer's newest; a producer that does still use it then opens another. An EndTxn
+     * also needs one that was opened since this broker became master, since the earlier master may have seen a newer one.
      */
     @SuppressWarnings("FutureReturnValueIgnored")
     private void requireNewestConnection(Call call, Caller caller, boolean ends) {

@@ -15,31 +15,24 @@ import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.wire.ProblemException;
-import io.keelmq.proto.wire.QueueMap;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitResponseData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
 import org.apache.kafka.common.message.OffsetDeleteResponseData;
-import org.apache.kafka.common.message.OffsetFetchRequestData;
-import org.apache.kafka.common.message.OffsetFetchResponseData;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.TxnOffsetCommitResponseData;
 import org.apache.kafka.common.protocol.Errors;
-import org.jspecify.annotations.Nullable;
 
-/** Commits, tells and deletes a group's offsets. They all lie in its coordinator's log, so a commit is atomic across shards. */
+/** Commits and deletes a group's offsets. They all lie in its coordinator's log, so a commit is atomic across shards. */
 public final class CommitApi {
     private static final int MAX_METADATA_LENGTH = 4_096;
 
@@ -47,9 +40,6 @@ public final class CommitApi {
     private static final int BYTES_PER_OFFSET = 24;
 
     private static final int BYTES_PER_CHARACTER = 3;
-
-    /** In the place of an offset that an open transaction may yet change. */
-    private static final long UNSTABLE = Long.MIN_VALUE;
 
     private final Cluster cluster;
     private final Coordinator coordinator;
@@ -86,15 +76,7 @@ public final class CommitApi {
                             .addOffsets(
                                     caller,
                                     pending,
-                                    () -> Optional.of(
-                                                    group.hasEnded()
-                                                            ? Errors.NOT_COORDINATOR
-                                                            : !hasRoom(group, offsets)
-                                                                    ? Errors.INVALID_COMMIT_OFFSET_SIZE
-                                                                    : group.membership.mayCommitInTransaction(
-                                                                            plain.memberId(),
-                                                                            plain.groupInstanceId(),
-                                                                            plain.generationIdOrMemberEpoch()))
+                                    () -> Optional.of(mayCommitInTransaction(group, offsets, plain))
                                             .filter(error -> error != Errors.NONE))
                             .handle((objection, failure) -> failure == null
                                     ? objection.orElse(Errors.NONE)
@@ -102,6 +84,17 @@ public final class CommitApi {
                                             .error());
                 })
                 .thenApply(TransactionalCommits::answer);
+    }
+
+    private Errors mayCommitInTransaction(HeldGroup group, List<Offset> offsets, OffsetCommitRequestData request) {
+        if (group.hasEnded()) {
+            return Errors.NOT_COORDINATOR;
+        }
+        if (!hasRoom(group, offsets)) {
+            return Errors.INVALID_COMMIT_OFFSET_SIZE;
+        }
+        return group.membership.mayCommitInTransaction(
+                request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch());
     }
 
     private CompletableFuture<OffsetCommitResponseData> commit(
@@ -113,7 +106,7 @@ public final class CommitApi {
                 .allMatch(topic -> cluster.directory().topic(topic.name()) instanceof Topic known
                         && topic.partitions().stream()
                                 .allMatch(partition -> partition.partitionIndex() < known.getQueues()));
-        return whenCurrent(call, allKnown)
+        return cluster.catchUpUnless(allKnown, call)
                 .thenCompose(_ -> commitKnown(call, request, store))
                 .exceptionally(failure -> {
                     throw Failures.ofGroup(failure, Errors.UNKNOWN_MEMBER_ID).exception();
@@ -129,7 +122,7 @@ public final class CommitApi {
         List<Offset> offsets = new ArrayList<>();
         for (OffsetCommitRequestData.OffsetCommitRequestTopic asked : request.topics()) {
             response.topics().add(new OffsetCommitResponseData.OffsetCommitResponseTopic().setName(asked.name()));
-            Topic topic = topicOrNone(asked.name());
+            Topic topic = cluster.topicOrEmpty(asked.name());
             boolean allowed = call.permissions().allowsTopic(Action.CONSUME, asked.name());
             for (OffsetCommitRequestData.OffsetCommitRequestPartition partition : asked.partitions()) {
                 String metadata = Objects.requireNonNullElse(partition.committedMetadata(), "");
@@ -208,134 +201,8 @@ public final class CommitApi {
                 || coordinator.hasHeapFor(growth);
     }
 
-    public CompletableFuture<OffsetFetchResponseData> fetch(Call call, OffsetFetchRequestData request) {
-        if (call.version() >= 8) {
-            return Failures.inTurn(
-                            request.groups().stream().distinct().toList(),
-                            group -> fetch(call, group, request.requireStable()))
-                    .thenApply(new OffsetFetchResponseData()::setGroups);
-        }
-        var asked = new OffsetFetchRequestData.OffsetFetchRequestGroup()
-                .setGroupId(request.groupId())
-                .setTopics(
-                        request.topics() == null
-                                ? null
-                                : request.topics().stream()
-                                        .map(topic -> new OffsetFetchRequestData.OffsetFetchRequestTopics()
-                                                .setName(topic.name())
-                                                .setPartitionIndexes(topic.partitionIndexes()))
-                                        .toList());
-        return fetch(call, asked, request.requireStable()).thenApply(group -> {
-            // Version 1 has an error only for each partition, which Kafka's own error response fills in.
-            Errors.forCode(group.errorCode()).maybeThrow();
-            return new OffsetFetchResponseData()
-                    .setTopics(group.topics().stream()
-                            .map(topic -> new OffsetFetchResponseData.OffsetFetchResponseTopic()
-                                    .setName(topic.name())
-                                    .setPartitions(topic.partitions().stream()
-                                            .map(each -> new OffsetFetchResponseData.OffsetFetchResponsePartition()
-                                                    .setPartitionIndex(each.partitionIndex())
-                                                    .setCommittedOffset(each.committedOffset())
-                                                    .setCommittedLeaderEpoch(each.committedLeaderEpoch())
-                                                    .setMetadata(each.metadata())
-                                                    .setErrorCode(each.errorCode()))
-                                            .toList()))
-                            .toList());
-        });
-    }
-
-    /** "No offset" sends a consumer to a queue's start or end, so it is never said for want of knowing the topic. */
-    private CompletableFuture<OffsetFetchResponseData.OffsetFetchResponseGroup> fetch(
-            Call call, OffsetFetchRequestData.OffsetFetchRequestGroup asked, boolean stableOnly) {
-        var result = new OffsetFetchResponseData.OffsetFetchResponseGroup().setGroupId(asked.groupId());
-        return whenCurrent(
-                        call,
-                        asked.topics() == null
-                                || asked.topics().stream()
-                                        .allMatch(topic -> cluster.directory().topic(topic.name()) != null))
-                .thenCompose(_ -> {
-                    call.permissions().requireSightOfGroup(asked.groupId());
-                    return coordinator.with(asked.groupId(), group -> offsetsOf(asked.groupId(), group, stableOnly));
-                })
-                .thenApplyAsync(
-                        offsets -> result.setTopics(
-                                asked.topics() == null
-                                        ? describeAll(call, offsets)
-                                        : describe(call, asked.topics(), offsets)),
-                        call.client().channel().eventLoop())
-                .exceptionally(failure -> result.setErrorCode(Failures.ofGroup(failure, Errors.NOT_COORDINATOR)
-                        .error()
-                        .code()));
-    }
-
-    /** Looking does not take a group from the SDK. */
-    private CompletableFuture<List<Offset>> offsetsOf(String name, @Nullable HeldGroup group, boolean stableOnly) {
-        if (group != null) {
-            return cluster.core().writer.read(() -> {
-                Set<Long> pending = stableOnly ? group.pendingQueues() : Set.of();
-                return Stream.concat(
-                                group.stored().offsets().filter(each -> !pending.contains(each.queue())),
-                                pending.stream().map(queue -> new Offset(queue, UNSTABLE, -1, "")))
-                        .toList();
-            });
-        }
-        return coordinator
-                .transfer
-                .look(name)
-                .thenCompose(known ->
-                        known.map(coordinator.transfer::read).orElse(CompletableFuture.completedFuture(List.of())));
-    }
-
-    private List<OffsetFetchResponseData.OffsetFetchResponseTopics> describe(
-            Call call, List<OffsetFetchRequestData.OffsetFetchRequestTopics> topics, List<Offset> offsets) {
-        QueueMap<Offset> byQueue = new QueueMap<>();
-        offsets.forEach(each -> byQueue.put(each.queue(), each));
-        return topics.stream()
-                .map(asked -> {
-                    boolean allowed = call.permissions().seesTopic(asked.name());
-                    int topicId = allowed ? topicOrNone(asked.name()).getId() : 0;
-                    return new OffsetFetchResponseData.OffsetFetchResponseTopics()
-                            .setName(asked.name())
-                            .setPartitions(asked.partitionIndexes().stream()
-                                    .distinct()
-                                    .map(index -> QueueId.of(topicId, index))
-                                    .map(queue -> describe(Objects.requireNonNullElseGet(
-                                            byQueue.get(queue), () -> Offset.deleted(queue))))
-                                    .map(told -> allowed
-                                            ? told
-                                            : told.setErrorCode(Errors.TOPIC_AUTHORIZATION_FAILED.code()))
-                                    .toList());
-                })
-                .toList();
-    }
-
-    private List<OffsetFetchResponseData.OffsetFetchResponseTopics> describeAll(Call call, List<Offset> offsets) {
-        Map<String, OffsetFetchResponseData.OffsetFetchResponseTopics> byTopic = new TreeMap<>();
-        for (Offset each : offsets) {
-            if (each.offset() != GroupOffsets.NONE
-                    && cluster.directory().topic(QueueId.topicId(each.queue())) instanceof Topic topic
-                    && call.permissions().seesTopic(topic.getName())) {
-                byTopic.computeIfAbsent(
-                                topic.getName(),
-                                name -> new OffsetFetchResponseData.OffsetFetchResponseTopics().setName(name))
-                        .partitions()
-                        .add(describe(each));
-            }
-        }
-        return List.copyOf(byTopic.values());
-    }
-
-    private static OffsetFetchResponseData.OffsetFetchResponsePartitions describe(Offset offset) {
-        return new OffsetFetchResponseData.OffsetFetchResponsePartitions()
-                .setPartitionIndex(QueueId.queue(offset.queue()))
-                .setErrorCode((offset.offset() == UNSTABLE ? Errors.UNSTABLE_OFFSET_COMMIT : Errors.NONE).code())
-                .setCommittedOffset(Math.max(GroupOffsets.NONE, offset.offset()))
-                .setCommittedLeaderEpoch(offset.epoch())
-                .setMetadata(offset.metadata());
-    }
-
     public CompletableFuture<OffsetDeleteResponseData> delete(Call call, OffsetDeleteRequestData request) {
-        return whenCurrent(call, false)
+        return cluster.catchUpUnless(false, call)
                 .thenCompose(_ -> {
                     call.permissions().requireGroup(Action.ADMINISTER, request.groupId());
                     return coordinator.existing(
@@ -362,7 +229,7 @@ public final class CommitApi {
         for (OffsetDeleteRequestData.OffsetDeleteRequestTopic asked : request.topics()) {
             var results = new OffsetDeleteResponseData.OffsetDeleteResponseTopic().setName(asked.name());
             work.add(response.topics(), results);
-            Topic topic = topicOrNone(asked.name());
+            Topic topic = cluster.topicOrEmpty(asked.name());
             for (OffsetDeleteRequestData.OffsetDeleteRequestPartition partition : asked.partitions()) {
                 Errors error = refusal(call.permissions().seesTopic(asked.name()), topic, partition.partitionIndex());
                 error = error == Errors.NONE && subscribed.contains(asked.name())
@@ -380,18 +247,6 @@ public final class CommitApi {
             }
         }
         return put(group, deleted, () -> Errors.NONE).thenApply(_ -> response);
-    }
-
-    private CompletableFuture<?> whenCurrent(Call call, boolean isCurrentEnough) {
-        return isCurrentEnough
-                ? CompletableFuture.completedFuture(true)
-                : cluster.nameservers()
-                        .catchUp()
-                        .whenCompleteAsync((_, _) -> {}, call.client().channel().eventLoop());
-    }
-
-    private Topic topicOrNone(String name) {
-        return Objects.requireNonNullElse(cluster.directory().topic(name), Topic.getDefaultInstance());
     }
 
     private static Errors refusal(boolean allowed, Topic topic, int partition) {

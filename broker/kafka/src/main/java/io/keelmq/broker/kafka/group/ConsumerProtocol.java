@@ -10,7 +10,10 @@ import org.apache.kafka.common.message.ConsumerProtocolSubscription;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Readable;
 
-/** Reads what consumers tell each other through the coordinator. It is only for show and for retention, so nonsense counts as nothing. */
+/**
+ * Reads what consumers tell each other through the coordinator. It serves only descriptions and retention, so bytes that do
+ * not parse count as empty.
+ */
 final class ConsumerProtocol {
     static final String TYPE = "consumer";
 

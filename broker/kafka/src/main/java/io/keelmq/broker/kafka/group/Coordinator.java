@@ -33,13 +33,16 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
     private static final Logger LOG = LoggerFactory.getLogger(Coordinator.class);
     private static final Duration TICK = Duration.ofMillis(100);
 
-    /** Between one group's copies, and between its reports unless a native client waits. */
+    /** The least time between two copies of a group's offsets, and between two reports unless a native client waits. */
     private static final long PAUSE_MILLIS = 1_000;
 
     /** Tools invent group names, so a group with neither members nor offsets goes after this. */
     private static final long UNUSED_MILLIS = 5_000;
 
-    /** These two are by the shard's clock. A group in use has that noted every so often. */
+    /**
+     * How often the log notes that a group is in use, so that its offsets are kept. This and the next are by the shard's
+     * clock.
+     */
     private static final long NOTE_USE_MILLIS = TimeUnit.HOURS.toMillis(1);
 
     private static final long KEEP_OFFSETS_MILLIS = TimeUnit.DAYS.toMillis(30);
@@ -115,7 +118,7 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
                 || (groupBytes <= core.produce.limits().sendBytes() && hasHeapFor(groupBytes));
     }
 
-    /** All groups' members and offsets may take a quarter of it. */
+    /** All groups' members and offsets together may take a quarter of the heap. */
     boolean hasHeapFor(long bytes) {
         return bytes
                         + core.machines.classicGroups.offsetBytes()

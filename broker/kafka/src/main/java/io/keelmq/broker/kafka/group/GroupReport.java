@@ -96,7 +96,7 @@ final class GroupReport {
         }
     }
 
-    /** The end of an id is what tells it from the others. */
+    /** Keeps the end of a long id, which is the part that differs from member to member. */
     private static String shortened(String text) {
         return text.substring(Math.max(0, text.length() - MAX_TEXT_LENGTH));
     }

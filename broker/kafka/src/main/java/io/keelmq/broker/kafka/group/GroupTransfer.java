@@ -188,7 +188,7 @@ record GroupTransfer(Cluster cluster) {
                                 .handle((_, _) -> true)));
     }
 
-    /** Takes the group out of the log, and gives what that had of it. */
+    /** Takes the group out of the log, and completes with what was stored of it. */
     CompletableFuture<ClassicGroups.Group> drop(HeldGroup group) {
         return group.write(0, records -> {
             ClassicGroups.Group stored = group.stored();
@@ -242,7 +242,7 @@ record GroupTransfer(Cluster cluster) {
                 });
     }
 
-    /** A list of topics that is full may lack some. */
+    /** A summary whose list of topics is at its limit may have left some out. */
     private Set<String> shardsOf(GroupSummary group) {
         Stream<Topic> topics = group.getPrefixesCount() > 0 || group.getTopicsCount() >= Limits.PAGE_SIZE
                 ? cluster.directory().topics().stream()

@@ -17,6 +17,9 @@ final class Member {
     /** What a member costs beside its metadata and its assignment. */
     private static final int OWN_BYTES = 512;
 
+    /** Who asks to join. The topics are those that it subscribes to and may read. */
+    record Joiner(short version, String clientId, String host, List<String> topics) {}
+
     final @Nullable String instanceId;
     String id;
     String clientId = "";
@@ -55,6 +58,15 @@ final class Member {
                 + protocols.entrySet().stream()
                         .mapToLong(protocol -> OWN_BYTES + protocol.getKey().length() + protocol.getValue().length)
                         .sum();
+    }
+
+    void update(JoinGroupRequestData request, Joiner joiner, SequencedMap<String, byte[]> offered) {
+        protocols = offered;
+        clientId = joiner.clientId();
+        host = joiner.host();
+        topics = joiner.topics();
+        sessionMillis = request.sessionTimeoutMs();
+        rebalanceMillis = request.rebalanceTimeoutMs() < 0 ? sessionMillis : request.rebalanceTimeoutMs();
     }
 
     long bytes() {

@@ -57,7 +57,7 @@ public final class MemberApi {
                 + ((InetSocketAddress) call.client().channel().remoteAddress())
                         .getAddress()
                         .getHostAddress();
-        Membership.Joiner joiner = new Membership.Joiner(
+        Member.Joiner joiner = new Member.Joiner(
                 call.version(),
                 call.clientId().substring(0, Math.min(call.clientId().length(), MAX_TEXT_LENGTH)),
                 host,

@@ -4,16 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.keelmq.broker.kafka.call.Failures;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.JoinGroupResponseData;
@@ -57,11 +54,8 @@ final class Membership {
         void onChange();
     }
 
-    /** Who asks to join. The topics are those that it subscribes to and may read. */
-    record Joiner(short version, String clientId, String host, List<String> topics) {}
-
     private final Owner owner;
-    private final SequencedMap<String, Member> members = new LinkedHashMap<>();
+    private final Members members = new Members();
 
     /** Ids that were handed out and have yet to join, with their deadlines. */
     private final Map<String, Long> invited = new HashMap<>();
@@ -80,7 +74,7 @@ final class Membership {
         protocol = stored.protocol();
         leader = stored.leader();
         for (Member member : stored.members()) {
-            members.put(member.id, member);
+            members.add(member);
             member.lastHeardMillis = owner.now();
         }
         state = members.isEmpty() ? State.EMPTY : State.STABLE;
@@ -91,7 +85,8 @@ final class Membership {
     }
 
     Generation current() {
-        return new Generation(generation, protocolType, protocol, leader, List.copyOf(members.values()));
+        return new Generation(
+                generation, protocolType, protocol, leader, members.stream().toList());
     }
 
     boolean isEmpty() {
@@ -99,25 +94,25 @@ final class Membership {
     }
 
     long bytes() {
-        return members.values().stream().mapToLong(Member::bytes).sum();
+        return members.stream().mapToLong(Member::bytes).sum();
     }
 
-    CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, Joiner joiner) {
+    CompletableFuture<JoinGroupResponseData> join(JoinGroupRequestData request, Member.Joiner joiner) {
         SequencedMap<String, byte[]> protocols = Member.protocolsOf(request);
         String instanceId = request.groupInstanceId();
         boolean isNew = request.memberId().isEmpty();
-        Member member = isNew ? withInstance(instanceId) : members.get(request.memberId());
+        Member member = isNew ? members.withInstance(instanceId) : members.find(request.memberId());
         Errors refusal = isNew || (instanceId == null && invited.containsKey(request.memberId()))
                 ? Errors.NONE
-                : check(request.memberId(), instanceId);
+                : members.check(request.memberId(), instanceId);
         refusal = refusal != Errors.NONE ? refusal : admission(request.protocolType(), protocols, member, isNew);
         if (refusal != Errors.NONE) {
             return refuseJoin(refusal, request.memberId());
         }
         String id = isNew
-                ? Objects.requireNonNullElse(instanceId, joiner.clientId) + "-" + UUID.randomUUID()
+                ? Objects.requireNonNullElse(instanceId, joiner.clientId()) + "-" + UUID.randomUUID()
                 : request.memberId();
-        if (isNew && instanceId == null && joiner.version >= 4) {
+        if (isNew && instanceId == null && joiner.version() >= 4) {
             // A join may wait long and be repeated, so the client first learns the id to repeat it under.
             invited.put(id, owner.now() + request.sessionTimeoutMs());
             return refuseJoin(Errors.MEMBER_ID_REQUIRED, id);
@@ -127,15 +122,16 @@ final class Membership {
         if (member == null) {
             invited.remove(id);
             member = new Member(id, instanceId);
-            members.put(id, member);
+            members.add(member);
         } else if (isNew) {
             replace(member, id);
         }
         protocolType = request.protocolType();
         boolean restarted = isNew && state == State.STABLE && !member.protocols.isEmpty();
-        update(member, request, joiner, protocols);
-        if (restarted && chooseProtocol().equals(protocol)) {
-            return resume(member, joiner.version, leaderBefore);
+        member.update(request, joiner, protocols);
+        member.lastHeardMillis = owner.now();
+        if (restarted && members.chooseProtocol().equals(protocol)) {
+            return resume(member, joiner.version(), leaderBefore);
         }
         if (!isNew && unchanged && (state == State.SYNCING || (state == State.STABLE && !id.equals(leader)))) {
             return CompletableFuture.completedFuture(joined(member));
@@ -186,15 +182,16 @@ final class Membership {
 
     /** An operator names a static member by its instance alone. */
     Errors leave(String memberId, @Nullable String instanceId) {
-        String id = memberId.isEmpty() && withInstance(instanceId) instanceof Member named ? named.id : memberId;
-        Errors refusal = invited.remove(id) != null ? Errors.NONE : check(id, instanceId);
+        String id =
+                memberId.isEmpty() && members.withInstance(instanceId) instanceof Member named ? named.id : memberId;
+        Errors refusal = invited.remove(id) != null ? Errors.NONE : members.check(id, instanceId);
         if (refusal == Errors.NONE) {
             remove(member -> member.id.equals(id));
         }
         return refusal;
     }
 
-    /** Whether this member may commit now. A client that is none commits with no generation, and only to an empty group. */
+    /** Whether this member may commit now. A client that is no member commits with no generation, and only to an empty group. */
     Errors mayCommit(String memberId, @Nullable String instanceId, int itsGeneration) {
         if (itsGeneration < 0 && state == State.EMPTY) {
             return Errors.NONE;
@@ -228,18 +225,14 @@ final class Membership {
 
     /** The coordinator has moved. */
     void abandon() {
-        members.values().forEach(member -> member.refuse(Errors.NOT_COORDINATOR));
+        members.forEach(member -> member.refuse(Errors.NOT_COORDINATOR));
         state = State.EMPTY;
     }
 
     private Errors admission(String type, Map<String, byte[]> protocols, @Nullable Member known, boolean isNew) {
-        List<Member> others = members.values().stream()
-                .filter(member -> !member.equals(known))
-                .toList();
         if (type.isEmpty()
                 || (!members.isEmpty() && !type.equals(protocolType))
-                || protocols.keySet().stream()
-                        .noneMatch(name -> others.stream().allMatch(member -> member.protocols.containsKey(name)))) {
+                || !members.shareAnyOf(protocols.keySet(), known)) {
             return Errors.INCONSISTENT_GROUP_PROTOCOL;
         }
         long growth = Member.bytesOf(protocols) - (known == null ? 0 : Member.bytesOf(known.protocols));
@@ -249,29 +242,20 @@ final class Membership {
                 : Errors.NONE;
     }
 
-    private void update(
-            Member member, JoinGroupRequestData request, Joiner joiner, SequencedMap<String, byte[]> protocols) {
-        member.protocols = protocols;
-        member.clientId = joiner.clientId;
-        member.host = joiner.host;
-        member.topics = joiner.topics;
-        member.sessionMillis = request.sessionTimeoutMs();
-        member.rebalanceMillis =
-                request.rebalanceTimeoutMs() < 0 ? request.sessionTimeoutMs() : request.rebalanceTimeoutMs();
-        member.lastHeardMillis = owner.now();
-    }
-
     /** A static member has been restarted, and its earlier process is fenced. */
     private void replace(Member member, String id) {
         member.refuse(Errors.FENCED_INSTANCE_ID);
-        members.remove(member.id);
+        members.remove(member);
         leader = leader.equals(member.id) ? id : leader;
         member.id = id;
-        members.put(id, member);
+        members.add(member);
         owner.onChange();
     }
 
-    /** Gives a restarted member its place without a rebalance. A leader that cannot be told to skip assigning is not told that it leads. */
+    /**
+     * Gives a restarted static member its place without a rebalance. Before version 9 a leader cannot be told to skip assigning, so
+     * it is told that its earlier id leads.
+     */
     private CompletableFuture<JoinGroupResponseData> resume(Member member, short version, String leaderBefore) {
         JoinGroupResponseData response = joined(member);
         if (version >= 9) {
@@ -283,9 +267,9 @@ final class Membership {
     }
 
     private void remove(Predicate<Member> gone) {
-        List<Member> removed = members.values().stream().filter(gone).toList();
+        List<Member> removed = members.stream().filter(gone).toList();
         for (Member member : removed) {
-            members.remove(member.id);
+            members.remove(member);
             member.refuse(Errors.UNKNOWN_MEMBER_ID);
         }
         if (!removed.isEmpty() || state == State.JOINING) {
@@ -293,27 +277,26 @@ final class Membership {
         }
     }
 
-    /** Begins one unless it is under way, and ends its joining once everyone is there or has had their time. */
+    /** Begins a rebalance unless one is under way, and ends its joining once everyone is there or has had their time. */
     @SuppressWarnings(
             "FutureReturnValueIgnored") // If an empty generation is not saved, its successor's members just time out.
     private void rebalance() {
         if (state != State.JOINING) {
-            members.values().stream()
+            members.stream()
                     .filter(member -> member.syncing != null)
                     .forEach(member -> member.refuse(Errors.REBALANCE_IN_PROGRESS));
             enter(State.JOINING);
         }
-        List<Member> present = members.values().stream()
-                .filter(member -> member.joining != null)
-                .toList();
+        List<Member> present =
+                members.stream().filter(member -> member.joining != null).toList();
         boolean overdue = owner.now() >= deadlineMillis
                 && !present.isEmpty()
-                && members.values().stream().allMatch(member -> member.joining != null || member.instanceId != null);
+                && members.stream().allMatch(member -> member.joining != null || member.instanceId != null);
         if (!overdue && (present.size() < members.size() || !invited.isEmpty())) {
             return;
         }
         generation++;
-        protocol = chooseProtocol();
+        protocol = members.chooseProtocol();
         if (present.stream().noneMatch(member -> member.id.equals(leader))) {
             leader = present.isEmpty() ? "" : present.getFirst().id;
         }
@@ -331,47 +314,26 @@ final class Membership {
     private void enter(State next) {
         state = next;
         deadlineMillis = owner.now()
-                + members.values().stream()
+                + members.stream()
                         .mapToInt(member -> member.rebalanceMillis)
                         .max()
                         .orElse(0);
         owner.onChange();
     }
 
-    /** Of those that every member has, the one that most like best. */
-    private String chooseProtocol() {
-        Predicate<String> isShared =
-                name -> members.values().stream().allMatch(member -> member.protocols.containsKey(name));
-        Set<String> shared = members.values().stream()
-                .limit(1)
-                .flatMap(member -> member.protocols.keySet().stream())
-                .filter(isShared)
-                .collect(Collectors.toSet());
-        Map<String, Integer> votes = new LinkedHashMap<>();
-        members.values()
-                .forEach(member -> member.protocols.keySet().stream()
-                        .filter(shared::contains)
-                        .findFirst()
-                        .ifPresent(name -> votes.merge(name, 1, Integer::sum)));
-        return votes.entrySet().stream()
-                .max(Map.Entry.comparingByValue())
-                .map(Map.Entry::getKey)
-                .orElse("");
-    }
-
     private CompletableFuture<?> assign(List<SyncGroupRequestData.SyncGroupRequestAssignment> assignments) {
         Map<String, byte[]> byMember = new HashMap<>();
         assignments.stream()
-                .filter(each -> members.containsKey(each.memberId()))
+                .filter(each -> members.find(each.memberId()) != null)
                 .forEach(each -> byMember.put(each.memberId(), each.assignment()));
-        long growth = members.values().stream()
+        long growth = members.stream()
                 .mapToLong(member ->
                         (long) byMember.getOrDefault(member.id, new byte[0]).length - member.assignment.length)
                 .sum();
         if (growth > 0 && !owner.hasRoom(bytes() + growth)) {
             return CompletableFuture.failedFuture(Errors.GROUP_MAX_SIZE_REACHED.exception());
         }
-        members.values().forEach(member -> member.assignment = byMember.getOrDefault(member.id, new byte[0]));
+        members.forEach(member -> member.assignment = byMember.getOrDefault(member.id, new byte[0]));
         return owner.save(current());
     }
 
@@ -380,14 +342,13 @@ final class Membership {
             return;
         }
         if (failure != null) {
-            members.values()
-                    .forEach(member -> member.refuse(
-                            Failures.ofGroup(failure, Errors.NOT_COORDINATOR).error()));
+            members.forEach(member -> member.refuse(
+                    Failures.ofGroup(failure, Errors.NOT_COORDINATOR).error()));
             rebalance();
             return;
         }
         enter(State.STABLE);
-        for (Member member : members.values()) {
+        for (Member member : members.stream().toList()) {
             if (member.syncing instanceof CompletableFuture<SyncGroupResponseData> answer) {
                 heard(member.id).syncing = null;
                 answer.complete(synced(member));
@@ -403,12 +364,11 @@ final class Membership {
                 .setLeader(leader)
                 .setMemberId(member.id);
         if (member.id.equals(leader)) {
-            members.values()
-                    .forEach(each -> response.members()
-                            .add(new JoinGroupResponseData.JoinGroupResponseMember()
-                                    .setMemberId(each.id)
-                                    .setGroupInstanceId(each.instanceId)
-                                    .setMetadata(each.metadata(protocol))));
+            members.forEach(each -> response.members()
+                    .add(new JoinGroupResponseData.JoinGroupResponseMember()
+                            .setMemberId(each.id)
+                            .setGroupInstanceId(each.instanceId)
+                            .setMetadata(each.metadata(protocol))));
         }
         return response;
     }
@@ -421,29 +381,12 @@ final class Membership {
     }
 
     private Errors check(String memberId, @Nullable String instanceId, int itsGeneration) {
-        Errors refusal = check(memberId, instanceId);
+        Errors refusal = members.check(memberId, instanceId);
         return refusal == Errors.NONE && itsGeneration != generation ? Errors.ILLEGAL_GENERATION : refusal;
     }
 
-    private Errors check(String memberId, @Nullable String instanceId) {
-        Member member = members.get(memberId);
-        if (member != null && (instanceId == null || instanceId.equals(member.instanceId))) {
-            return Errors.NONE;
-        }
-        return withInstance(instanceId) != null ? Errors.FENCED_INSTANCE_ID : Errors.UNKNOWN_MEMBER_ID;
-    }
-
-    private @Nullable Member withInstance(@Nullable String instanceId) {
-        return instanceId == null
-                ? null
-                : members.values().stream()
-                        .filter(member -> instanceId.equals(member.instanceId))
-                        .findFirst()
-                        .orElse(null);
-    }
-
     private Member heard(String memberId) {
-        Member member = requireNonNull(members.get(memberId));
+        Member member = requireNonNull(members.find(memberId));
         member.lastHeardMillis = owner.now();
         return member;
     }

@@ -99,7 +99,7 @@ public record KafkaRequest(
         }
     }
 
-    /** Counts the numbers that are read, which every length is one of. The library holds each length to the bytes that remain. */
+    /** Counts a request's fields by the numbers that are read, since every string and array begins with its length. */
     private static final class Fields extends ByteBufferAccessor {
         final WorkLimit work = new WorkLimit();
         final long most;
