@@ -75,7 +75,7 @@ public final class MessageCommand {
                 for (KeyMatch match : found) {
                     ReceivedMessage it = match.message();
                     String groups = match.groups().stream()
-                            .map(outcome -> outcome.group() + ":" + MessagePrinter.nameOf(outcome.state()))
+                            .map(outcome -> outcome.group() + ":" + Words.of(outcome.state()))
                             .collect(Collectors.joining(","));
                     table.row(
                             it.queue(),

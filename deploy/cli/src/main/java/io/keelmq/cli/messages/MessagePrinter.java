@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
+import io.keelmq.cli.terminal.Words;
 import io.keelmq.client.DeadLetter;
 import io.keelmq.client.KeyMatch;
 import io.keelmq.client.ReceivedMessage;
@@ -12,7 +13,6 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -50,17 +50,13 @@ public final class MessagePrinter {
         for (KeyMatch.Outcome outcome : match.groups()) {
             json.writeStartObject();
             json.writeStringField("group", outcome.group());
-            json.writeStringField("state", nameOf(outcome.state()));
+            json.writeStringField("state", Words.of(outcome.state()));
             json.writeNumberField("attempts", outcome.attempts());
             json.writeStringField("detail", outcome.detail());
             json.writeEndObject();
         }
         json.writeEndArray();
         endLine();
-    }
-
-    static String nameOf(KeyMatch.State state) {
-        return state.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
     /** The copy in the dead-letter topic, with its {@code origin}. */
