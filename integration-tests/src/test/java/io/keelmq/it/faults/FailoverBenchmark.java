@@ -10,14 +10,15 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
  * The longest gap between acknowledgements that a SAFE producer sees when its master is lost, on a pair.
  *
- * <p>Arguments: {@code [queue counts = 16,100000] [rounds = 3]}. Or {@code steady [seconds = 600]}, which counts the
- * elections during full load with no fault.
+ * <p>Arguments: {@code [queue counts = 16,100000] [rounds = 3] [losses = kill,freeze,...]}. Or {@code steady
+ * [seconds = 600]}, which counts the elections during full load with no fault.
  */
 public final class FailoverBenchmark {
     private static final String SHARD = "s1";
@@ -26,7 +27,7 @@ public final class FailoverBenchmark {
     private static final Duration SETTLE = Duration.ofSeconds(1);
 
     private enum Loss {
-        KILL(2_000),
+        KILL(300),
         FREEZE(5_000),
         PARTITION(5_000),
         HANDOVER(500),
@@ -47,16 +48,21 @@ public final class FailoverBenchmark {
             return;
         }
         int rounds = arguments.length > 1 ? Integer.parseInt(arguments[1]) : 3;
+        List<Loss> losses = arguments.length > 2
+                ? Arrays.stream(arguments[2].toUpperCase(Locale.ROOT).split(",", -1))
+                        .map(Loss::valueOf)
+                        .toList()
+                : List.of(Loss.values());
         System.out.printf("%8s  %-10s %10s %10s  %s%n", "queues", "loss", "worst ms", "target ms", "each round");
         for (String queues : (arguments.length > 0 ? arguments[0] : "16,100000").split(",", -1)) {
-            measure(Integer.parseInt(queues), rounds);
+            measure(Integer.parseInt(queues), rounds, losses);
         }
     }
 
-    private static void measure(int queues, int rounds) throws InterruptedException {
+    private static void measure(int queues, int rounds, List<Loss> losses) throws InterruptedException {
         try (ProcessCluster cluster = pair().proxies().start();
                 Load load = new Load(cluster, queues, true)) {
-            for (Loss loss : Loss.values()) {
+            for (Loss loss : losses) {
                 List<Long> gaps = new ArrayList<>();
                 for (int round = 0; round < rounds; round++) {
                     gaps.add(gapMillis(cluster, load, loss));

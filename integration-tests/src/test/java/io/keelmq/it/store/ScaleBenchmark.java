@@ -22,8 +22,8 @@ import picocli.CommandLine.Option;
 
 /**
  * What queues cost one broker process that may open 1,024 files. It writes to and reads from every queue, grows the log
- * tenfold, kills the broker at both sizes, and times sends across a segment roll. One run is one case; compare runs. The
- * device's counter is shared, so run it alone.
+ * tenfold, kills the broker at both sizes, and times sends across a segment roll and after a restart. One run is one
+ * case; compare runs. The device's counter is shared, so run it alone.
  */
 @Command(name = "ScaleBenchmark", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class ScaleBenchmark implements Callable<Integer> {
@@ -58,6 +58,9 @@ public final class ScaleBenchmark implements Callable<Integer> {
     @Option(names = "--roll-seconds", description = "For each timed run; 0 leaves them out.")
     int rollSeconds = 5;
 
+    @Option(names = "--launcher", description = "A bin/keelmq to start the broker with, for its JVM options and cache.")
+    Path launcher;
+
     public static void main(String[] args) {
         System.exit(new CommandLine(new ScaleBenchmark())
                 .setCaseInsensitiveEnumValuesAllowed(true)
@@ -70,7 +73,7 @@ public final class ScaleBenchmark implements Callable<Integer> {
             System.err.println("--topics must divide --queues, and ten times --mib must give each queue a message");
             return 2;
         }
-        Jvm jvm = Jvm.of("-Xmx" + heap).withPrefix("prlimit", "--nofile=1024:1024");
+        Jvm jvm = brokerJvm();
         try (ProcessCluster cluster = ProcessCluster.builder()
                         .replicas(1)
                         .brokerJvm(jvm)
@@ -94,9 +97,30 @@ public final class ScaleBenchmark implements Callable<Integer> {
             round(spray, broker, (GROWTH - 1) * messages());
             if (rollSeconds > 0) {
                 timeRoll(spray, broker);
+                broker.kill();
+                broker.launch();
+                spray.send(1, null);
+                report("after a restart", spray, broker);
             }
         }
         return 0;
+    }
+
+    private Jvm brokerJvm() {
+        if (launcher == null) {
+            return Jvm.of("-Xmx" + heap).withPrefix("prlimit", "--nofile=1024:1024");
+        }
+        // Drops the words that would start the JVM, and gives the launcher the rest.
+        String script =
+                "while [ \"$1\" != broker ]; do shift; done; KEELMQ_JAVA_OPTS=-Xmx" + heap + " exec \"$0\" \"$@\"";
+        return Jvm.of()
+                .withPrefix(
+                        "prlimit",
+                        "--nofile=1024:1024",
+                        "sh",
+                        "-c",
+                        script,
+                        launcher.toAbsolutePath().toString());
     }
 
     private long messages() {

@@ -22,12 +22,18 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Measures rows, the systems in turn, and keeps their processes from row to row where it can. */
+/**
+ * Measures rows, the systems in turn, and keeps their processes from row to row where it can. Only the system whose
+ * turn it is runs: the others are stopped with SIGSTOP.
+ */
 final class Comparison {
     private static final long MAX_DISK_BYTES = 45L << 30;
+    /** After SIGCONT, for overdue timers to fire and connections to be made again. */
+    private static final Duration WAKING = Duration.ofSeconds(1);
+
     private static final Duration QUIET_SAMPLE = Duration.ofMillis(250);
     private static final double QUIET_CORES = 0.25;
-    private static final int MAX_QUIET_SAMPLES = 12;
+    private static final int MAX_QUIET_SAMPLES = 8;
 
     private final Plan plan;
     private final Path data;
@@ -48,24 +54,23 @@ final class Comparison {
                 .filter(row.systems()::contains)
                 .map(system -> new Attempt(row, system))
                 .toList();
-        for (Contender system : Contender.values()) {
-            if (!row.systems().contains(system) && entrants.containsKey(system)) {
-                entrants.remove(system).discard();
+        for (Contender system : List.copyOf(entrants.keySet())) {
+            if (!row.systems().contains(system)
+                    || !requireNonNull(entrants.get(system)).suits(plan.workload(row))) {
+                requireNonNull(entrants.remove(system)).discard();
             }
         }
-        inTurn(attempts, Attempt::discardUnsuited);
-        inTurn(attempts, Attempt::setUp);
         if (row == Row.RESTART) {
-            for (int i = 0; i < plan.runs; i++) {
-                inTurn(attempts, Attempt::restart);
-            }
+            inTurn(attempts, Attempt::restartRepeatedly);
         } else {
-            inTurn(attempts, Attempt::warmUp);
+            inTurn(attempts, attempt -> {
+                attempt.setUp();
+                attempt.warmUp();
+            });
             for (int i = 0; i < plan.runs; i++) {
-                inTurn(attempts, attempt -> attempt.runs.add(attempt.run("run")));
+                inTurn(attempts, Attempt::run);
             }
         }
-        inTurn(attempts, Attempt::close);
         return attempts.stream().map(Attempt::outcome).toList();
     }
 
@@ -83,6 +88,7 @@ final class Comparison {
         for (Attempt attempt : attempts) {
             try {
                 if (attempt.failure == null) {
+                    runOnly(attempt.system);
                     step.take(attempt);
                 }
             } catch (IOException | IllegalStateException e) {
@@ -91,7 +97,19 @@ final class Comparison {
         }
     }
 
-    /** Waits for dirty pages, and briefly for compilers, collectors and deletions. */
+    private void runOnly(Contender system) throws IOException, InterruptedException {
+        for (Map.Entry<Contender, Entrant> other : entrants.entrySet()) {
+            if (other.getKey() != system) {
+                other.getValue().setPaused(true);
+            }
+        }
+        Entrant own = entrants.get(system);
+        if (own != null && own.setPaused(false) && system != Contender.BARE) {
+            Thread.sleep(WAKING);
+        }
+    }
+
+    /** Waits for dirty pages, and briefly for compilers, collectors, deletions and what a pause has put off. */
     private void quieten() throws IOException, InterruptedException {
         Machine.sync(data);
         for (int i = 0; i < MAX_QUIET_SAMPLES; i++) {
@@ -104,9 +122,7 @@ final class Comparison {
     }
 
     private double totalCpuSeconds() {
-        return entrants.values().stream()
-                .mapToDouble(entrant -> entrant.serverCpuSeconds() + entrant.clientCpuSeconds())
-                .sum();
+        return entrants.values().stream().mapToDouble(Entrant::cpuSeconds).sum();
     }
 
     private long diskBytes() throws IOException {
@@ -133,12 +149,6 @@ final class Comparison {
             workload = plan.workload(row);
         }
 
-        void discardUnsuited() throws IOException, InterruptedException {
-            if (entrants.containsKey(system) && !entrant().suits(workload)) {
-                discard();
-            }
-        }
-
         void setUp() throws IOException, InterruptedException {
             if (!entrants.containsKey(system)) {
                 say("starting");
@@ -153,7 +163,12 @@ final class Comparison {
             // With very many queues, or one message to a request, other code is hot and goes on gaining for long.
             boolean alike = workload.queues() < 10_000 && !workload.paced();
             WarmUp rule = entrant().isWarm() && alike ? WarmUp.SHORT : WarmUp.LONG;
-            if (plan.warmUp != null) {
+            if (system == Contender.BARE) {
+                if (entrant().isWarm()) {
+                    return;
+                }
+                rule = WarmUp.ONCE;
+            } else if (plan.warmUp != null) {
                 rule = new WarmUp(plan.warmUp, plan.warmUp);
             }
             while (!rule.isOver(warmUp)) {
@@ -162,9 +177,22 @@ final class Comparison {
             entrant().setWarm(true);
         }
 
-        Run run(String purpose) throws IOException, InterruptedException {
+        /** The clients close after the last run, which spares the system one more turn. */
+        void run() throws IOException, InterruptedException {
             quieten();
-            return load(purpose);
+            runs.add(load("run"));
+            if (runs.size() == plan.runs) {
+                close();
+            }
+        }
+
+        /** All in one turn, since Kafka restarts with a session that is too short for it to be stopped. */
+        void restartRepeatedly() throws IOException, InterruptedException {
+            setUp();
+            for (int i = 0; i < plan.runs; i++) {
+                restart();
+            }
+            discard();
         }
 
         /** The broker dies just after it has taken messages for every queue. */
@@ -175,7 +203,6 @@ final class Comparison {
             order(Verb.RUN);
             order(Verb.CLOSE);
             entrant().servers().crashAndLaunch();
-            entrant().setWarm(false);
             long launchNanos = System.nanoTime();
             order(Verb.PROBE);
             runs.add(new Run(secondsSince(launchNanos), workload.queues(), 0, 0, 0, 0, 0));
@@ -217,13 +244,13 @@ final class Comparison {
         }
 
         private Run load(String purpose) throws IOException, InterruptedException {
-            double total = totalCpuSeconds();
+            double others = othersCpuSeconds();
             double server = chargedCpuSeconds();
             double client = entrant().clientCpuSeconds();
             Reply reply = order(Verb.RUN);
             server = chargedCpuSeconds() - server;
             client = entrant().clientCpuSeconds() - client;
-            double others = Math.max(0, totalCpuSeconds() - total - server - client);
+            others = Math.max(0, othersCpuSeconds() - others);
             Run run = new Run(
                     reply.seconds(), reply.messages(), server, client, others, reply.p50Micros(), reply.p99Micros());
             entrant().servers().releaseDisk();
@@ -237,6 +264,15 @@ final class Comparison {
                 throw new IllegalStateException("the comparison's data outgrew " + (MAX_DISK_BYTES >> 30) + " GiB");
             }
             return run;
+        }
+
+        /** Shows that the other systems are stopped. */
+        private double othersCpuSeconds() {
+            Entrant own = entrant();
+            return entrants.values().stream()
+                    .filter(entrant -> !entrant.equals(own))
+                    .mapToDouble(Entrant::cpuSeconds)
+                    .sum();
         }
 
         /** An idle consumer is no work for the other servers, whose own ticking would be much of the figure. */

@@ -8,6 +8,7 @@ import io.keelmq.it.compare.load.LoadProcess.Reply;
 import io.keelmq.it.compare.load.LoadProcess.Verb;
 import io.keelmq.it.compare.load.Workload;
 import io.keelmq.it.compare.report.Contender;
+import io.keelmq.it.compare.servers.BareServers;
 import io.keelmq.it.compare.servers.Child;
 import io.keelmq.it.compare.servers.KafkaServers;
 import io.keelmq.it.compare.servers.KeelServers;
@@ -33,6 +34,7 @@ final class Entrant {
     private final Servers servers;
     private final List<Child> clients = new ArrayList<>(); // one, once it has started
     private boolean warm;
+    private boolean paused;
 
     Entrant(Contender system, Site site, Workload first, Duration patience) {
         this.site = site;
@@ -42,6 +44,7 @@ final class Entrant {
             case KEELMQ -> new KeelServers(site);
             case KAFKA -> new KafkaServers(site);
             case ROCKETMQ -> new RocketServers(site);
+            case BARE -> new BareServers(site);
         };
     }
 
@@ -63,6 +66,18 @@ final class Entrant {
 
     void setWarm(boolean warm) {
         this.warm = warm;
+    }
+
+    /** Stops or continues all its processes at once, so that none sees another fall silent. Returns whether it had to. */
+    boolean setPaused(boolean wanted) throws IOException, InterruptedException {
+        if (paused == wanted) {
+            return false;
+        }
+        Machine.signal(
+                wanted ? "STOP" : "CONT",
+                processes().stream().map(Child::process).toList());
+        paused = wanted;
+        return true;
     }
 
     Servers servers() {
@@ -93,6 +108,10 @@ final class Entrant {
         return reply;
     }
 
+    double cpuSeconds() {
+        return serverCpuSeconds() + clientCpuSeconds();
+    }
+
     double serverCpuSeconds() {
         return servers.children().stream().mapToDouble(Child::cpuSeconds).sum();
     }
@@ -120,6 +139,9 @@ final class Entrant {
     void discard() throws IOException, InterruptedException {
         boolean profiled =
                 !site.brokerOptions().isEmpty() || !site.clientOptions().isEmpty();
+        if (profiled) {
+            setPaused(false);
+        }
         for (Child child : processes().reversed()) {
             if (profiled) {
                 child.stop();

@@ -3,6 +3,7 @@ package io.keelmq.it.compare;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.stream.Collectors.joining;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import io.keelmq.it.compare.report.Results;
@@ -19,6 +20,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.SplittableRandom;
 
 /** The disk and the network that the systems share, and what these can do with no broker in the way. */
@@ -68,6 +70,17 @@ final class Machine {
 
     static void delete(Path directory) throws IOException, InterruptedException {
         run("rm", "-rf", "--", directory.toString());
+    }
+
+    /** Leaves out the processes that have ended. */
+    static void signal(String name, List<Process> processes) throws IOException, InterruptedException {
+        String ids = processes.stream()
+                .filter(Process::isAlive)
+                .map(process -> Long.toString(process.pid()))
+                .collect(joining(" "));
+        if (!ids.isEmpty()) {
+            run("sh", "-c", "kill -s " + name + " " + ids);
+        }
     }
 
     private static void run(String... command) throws IOException, InterruptedException {

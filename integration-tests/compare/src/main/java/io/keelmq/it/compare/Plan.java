@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -16,8 +15,10 @@ import picocli.CommandLine.Option;
 final class Plan {
     private static final Path CHECKOUT =
             Path.of(System.getProperty("keelmq.checkout", "")).toAbsolutePath();
+    private static final List<Row> USUAL_ROWS =
+            List.of(Row.Q16, Row.SMALL, Row.Q10000, Row.Q1000000, Row.DISK, Row.LATENCY);
     private static final int RUNS = 3;
-    private static final int SECONDS = 8;
+    private static final int SECONDS = 5;
     /** Kafka's consumer commits this often even when idle, so an idle run lasts a whole number of such periods. */
     private static final int AUTO_COMMIT_SECONDS = 5;
 
@@ -25,17 +26,19 @@ final class Plan {
             names = "--rows",
             split = ",",
             paramLabel = "ROW",
-            description = "Of ${COMPLETION-CANDIDATES}. Default: all.")
-    List<Row> rows = new ArrayList<>(List.of(Row.values()));
+            description = "Of ${COMPLETION-CANDIDATES}. Default: ${DEFAULT-VALUE}.")
+    List<Row> rows = new ArrayList<>(USUAL_ROWS);
 
-    @Option(names = "--kafka-client", description = "Only the rows in which every system serves Kafka's client: k*.")
+    @Option(
+            names = "--kafka-client",
+            description = "In place of --rows, those in which every system serves Kafka's client: k*.")
     boolean kafkaClientOnly;
 
     @Option(
             names = "--systems",
             split = ",",
             paramLabel = "SYSTEM",
-            description = "Of keelmq, kafka, rocketmq. Default: all.")
+            description = "Of keelmq, kafka, rocketmq, bare. Default: all.")
     List<Contender> systems = new ArrayList<>(List.of(Contender.values()));
 
     @Option(names = "--out", paramLabel = "DIR", description = "Also holds the brokers' data. Default: target/compare.")
@@ -76,11 +79,11 @@ final class Plan {
     }
 
     boolean isWhole() {
-        return Stream.of(Row.values()).allMatch(this::includes);
+        return USUAL_ROWS.stream().allMatch(this::includes);
     }
 
     boolean includes(Row row) {
-        return rows.contains(row) && (row.usesKafkaClient() || !kafkaClientOnly);
+        return kafkaClientOnly ? row.usesKafkaClient() : rows.contains(row);
     }
 
     Workload workload(Row row) {
@@ -91,7 +94,7 @@ final class Plan {
                 row.durability(),
                 Math.min(row.queues(), maxQueues),
                 row.messageBytes(),
-                row == Row.LATENCY || row == Row.KLATENCY ? Row.LATENCY_RATE : 0,
+                row.isPaced() ? Row.LATENCY_RATE : 0,
                 restart ? 1 : length,
                 !restart,
                 row.usesKafkaClient(),

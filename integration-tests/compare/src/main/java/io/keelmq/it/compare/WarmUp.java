@@ -11,10 +11,12 @@ import java.util.function.ToDoubleFunction;
  * <p>The first run may go to making files and joining the group, so it counts for no more than {@link #FIRST_RUN_SECONDS}.
  */
 record WarmUp(Duration floor, Duration cap) {
-    static final WarmUp LONG = new WarmUp(Duration.ofSeconds(40), Duration.ofSeconds(90));
-    static final WarmUp SHORT = new WarmUp(Duration.ofSeconds(15), Duration.ofSeconds(60));
+    static final WarmUp LONG = new WarmUp(Duration.ofSeconds(30), Duration.ofSeconds(60));
+    static final WarmUp SHORT = new WarmUp(Duration.ofSeconds(10), Duration.ofSeconds(30));
+    /** One run, for the bare pipeline to fill its file. */
+    static final WarmUp ONCE = new WarmUp(Duration.ofSeconds(1), Duration.ofSeconds(1));
 
-    private static final double FIRST_RUN_SECONDS = 8;
+    private static final double FIRST_RUN_SECONDS = 5;
     private static final double NOTABLE_GAIN = 1.04;
 
     boolean isOver(List<Run> runs) {

@@ -1,6 +1,5 @@
 package io.keelmq.it.compare.load;
 
-import io.keelmq.client.Durability;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -32,12 +31,8 @@ final class KafkaDriver implements Driver {
     @Override
     public void createTopic(Workload workload) throws ExecutionException, InterruptedException {
         // One leader and one follower, as the other two have. Split leadership would halve each request.
-        List<Integer> replicas = workload.durability() == Durability.SAFE ? List.of(1, 2) : List.of(1);
-        Map<String, String> settings = switch (workload.durability()) {
-            case MEMORY -> Map.of();
-            case SAFE -> Map.of("min.insync.replicas", "2");
-            case DISK -> Map.of("flush.messages", "1");
-        };
+        List<Integer> replicas = List.of(1, 2).subList(0, workload.replicas());
+        Map<String, String> settings = replicas.size() == 1 ? Map.of() : Map.of("min.insync.replicas", "2");
         try (Admin admin = admin()) {
             for (String topic : topics(workload)) {
                 Map<Integer, List<Integer>> assignment = new HashMap<>();

@@ -1,14 +1,12 @@
 package io.keelmq.it.compare.load;
 
 import io.keelmq.cli.bench.Target;
-import io.keelmq.client.Durability;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -21,13 +19,11 @@ import org.jspecify.annotations.Nullable;
 final class KafkaTarget implements Target, AutoCloseable {
     private static final int KIB = 1024;
     private static final int MIB = 1024 * KIB;
-    /** The broker syncs one connection's partitions one after another, so only several can overlap their syncs. */
-    private static final int SYNCING_PRODUCERS = 8;
 
     private final String address;
     private final Workload workload;
     private final List<TopicPartition> partitions;
-    private final List<KafkaProducer<byte[], byte[]>> producers;
+    private final KafkaProducer<byte[], byte[]> producer;
     private @Nullable Thread reader;
     private volatile boolean closed;
 
@@ -35,18 +31,14 @@ final class KafkaTarget implements Target, AutoCloseable {
         this.address = address;
         this.workload = workload;
         this.partitions = partitions;
-        int count = workload.durability() == Durability.DISK ? SYNCING_PRODUCERS : 1;
-        producers = Stream.generate(() -> new KafkaProducer<>(
-                        producerSettings(count), new ByteArraySerializer(), new ByteArraySerializer()))
-                .limit(count)
-                .toList();
+        producer = new KafkaProducer<>(producerSettings(), new ByteArraySerializer(), new ByteArraySerializer());
     }
 
     @Override
     public void send(int queue, byte[] body, BiConsumer<@Nullable Object, @Nullable Throwable> outcome) {
         TopicPartition partition = partitions.get(queue);
         var record = new ProducerRecord<byte[], byte[]>(partition.topic(), partition.partition(), null, body);
-        var _ = producers.get(queue % producers.size()).send(record, outcome::accept);
+        var _ = producer.send(record, outcome::accept);
     }
 
     @Override
@@ -60,7 +52,7 @@ final class KafkaTarget implements Target, AutoCloseable {
     @Override
     public void close() throws InterruptedException {
         closed = true;
-        producers.forEach(KafkaProducer::close);
+        producer.close();
         if (reader != null) {
             reader.join();
         }
@@ -77,20 +69,16 @@ final class KafkaTarget implements Target, AutoCloseable {
         }
     }
 
-    private Map<String, Object> producerSettings(int producerCount) {
+    private Map<String, Object> producerSettings() {
         Map<String, Object> settings = connectionSettings();
-        settings.put("acks", workload.durability() == Durability.SAFE ? "all" : "1");
+        settings.put("acks", workload.replicas() > 1 ? "all" : "1");
         settings.put("enable.idempotence", false);
         settings.put("linger.ms", workload.lingerMillis());
         settings.put("batch.size", batchBytes());
-        settings.put("buffer.memory", 512L * MIB / producerCount);
+        settings.put("buffer.memory", 512L * MIB);
         settings.put("max.request.size", 8 * MIB);
         settings.put("max.block.ms", 600_000);
         settings.put("delivery.timeout.ms", 600_000);
-        if (workload.durability() == Durability.DISK) {
-            // Each batch costs a sync, so a backlog must fill batches rather than queue small ones.
-            settings.put("max.in.flight.requests.per.connection", 1);
-        }
         return settings;
     }
 
@@ -106,6 +94,8 @@ final class KafkaTarget implements Target, AutoCloseable {
         Map<String, Object> settings = connectionSettings();
         settings.put("group.id", workload.topic());
         settings.put("auto.offset.reset", "earliest");
+        settings.put("session.timeout.ms", (int) Workload.SESSION_TIMEOUT.toMillis());
+        settings.put("max.poll.interval.ms", (int) Workload.SESSION_TIMEOUT.toMillis());
         settings.put("max.poll.records", 10_000);
         settings.put("max.partition.fetch.bytes", 4 * MIB);
         if (!workload.paced() && !workload.idle()) {

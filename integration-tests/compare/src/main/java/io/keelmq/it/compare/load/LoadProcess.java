@@ -58,8 +58,6 @@ public final class LoadProcess {
 
     /** Takes the system's name and the address to connect to. */
     public static void main(String[] arguments) throws IOException {
-        PrintStream replies = System.out;
-        System.setOut(System.err); // where the libraries log
         LoadProcess process = new LoadProcess(
                 switch (arguments[0]) {
                     case "keelmq" -> new KeelDriver(arguments[1]);
@@ -68,41 +66,55 @@ public final class LoadProcess {
                     case "rocketmq" -> new RocketDriver(arguments[1]);
                     default -> throw new IllegalArgumentException("no system is called " + arguments[0]);
                 });
+        serve(process::answer);
+    }
+
+    interface Worker {
+        Reply answer(Order order) throws Exception;
+    }
+
+    /** Ends the process when its input does. */
+    static void serve(Worker worker) throws IOException {
+        PrintStream replies = System.out;
+        System.setOut(System.err); // where the libraries log
         ObjectMapper json = new ObjectMapper();
         BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = orders.readLine(); line != null; line = orders.readLine()) {
-            replies.println(json.writeValueAsString(process.answer(json.readValue(line, Order.class))));
+            Order order = json.readValue(line, Order.class);
+            Reply reply;
+            try {
+                reply = worker.answer(order);
+            } catch (Exception e) {
+                System.getLogger(LoadProcess.class.getName()).log(System.Logger.Level.ERROR, order + " failed", e);
+                reply = new Reply(0, 0, 0, 0, e.toString());
+            }
+            replies.println(json.writeValueAsString(reply));
         }
         System.exit(0);
     }
 
-    private Reply answer(Order order) {
+    private Reply answer(Order order) throws Exception {
         long startNanos = System.nanoTime();
-        try {
-            Measurement.Latency latency = null;
-            long sentBefore = sent;
-            switch (order.verb()) {
-                case OPEN -> open(order.workload());
-                case RUN -> {
-                    if (order.workload().idle()) {
-                        idle();
-                    } else {
-                        latency = run().endToEndMicros();
-                    }
+        Measurement.Latency latency = null;
+        long sentBefore = sent;
+        switch (order.verb()) {
+            case OPEN -> open(order.workload());
+            case RUN -> {
+                if (order.workload().idle()) {
+                    idle();
+                } else {
+                    latency = run().endToEndMicros();
                 }
-                case CLOSE -> requireNonNull(connection).clients().close();
-                case PROBE -> probe(order.workload());
             }
-            return new Reply(
-                    (System.nanoTime() - startNanos) / 1e9,
-                    Math.max(0, sent - sentBefore),
-                    latency == null ? 0 : latency.p50(),
-                    latency == null ? 0 : latency.p99(),
-                    null);
-        } catch (Exception e) {
-            System.getLogger(LoadProcess.class.getName()).log(System.Logger.Level.ERROR, order + " failed", e);
-            return new Reply(0, 0, 0, 0, e.toString());
+            case CLOSE -> requireNonNull(connection).clients().close();
+            case PROBE -> probe(order.workload());
         }
+        return new Reply(
+                (System.nanoTime() - startNanos) / 1e9,
+                Math.max(0, sent - sentBefore),
+                latency == null ? 0 : latency.p50(),
+                latency == null ? 0 : latency.p99(),
+                null);
     }
 
     private void open(Workload workload) throws Exception {

@@ -1,6 +1,5 @@
 package io.keelmq.it.compare.load;
 
-import io.keelmq.client.Durability;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -36,7 +35,7 @@ final class RocketDriver implements Driver {
         try {
             MQClientAPIImpl api =
                     client.getDefaultMQProducerImpl().getMqClientFactory().getMQClientAPIImpl();
-            int replicas = workload.durability() == Durability.SAFE ? 2 : 1;
+            int replicas = workload.replicas();
             await(() -> addresses(api).size() == replicas);
             // On the slave too, which copies topics only once a minute, and must know the type before the first
             // message.

@@ -38,6 +38,7 @@ final class RocketTarget implements Target, AutoCloseable {
     }
 
     @Override
+    @SuppressWarnings("deprecation") // the only way to the delay after a failed pull
     public void tail(Consumer<byte[]> bodies, Consumer<Throwable> failure) {
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
         // One thread keeps each queue's order, without the locks on the broker that an orderly listener takes.
@@ -50,6 +51,8 @@ final class RocketTarget implements Target, AutoCloseable {
         consumer.setConsumeConcurrentlyMaxSpan(65_535);
         // Every pull commits too; the timer's commits cost a request for each queue.
         consumer.setPersistConsumerOffsetInterval(600_000);
+        // The pulls that wait time out while the system is stopped, and must be back before its next run.
+        consumer.getDefaultMQPushConsumerImpl().setPullTimeDelayMillsWhenException(50);
         consumer.registerMessageListener((MessageListenerConcurrently) (messages, _) -> {
             messages.forEach(message -> bodies.accept(message.getBody()));
             return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;

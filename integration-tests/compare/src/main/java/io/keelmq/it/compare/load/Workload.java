@@ -8,7 +8,7 @@ import java.util.Locale;
 /**
  * What every system is given in one row.
  *
- * @param durability the promise to match; {@code SAFE} means a pair of brokers, and the others one broker
+ * @param durability KeelMQ's. {@code MEMORY} means one broker, and the others a pair. The peers never fsync.
  * @param ratePerSecond 0 for as fast as possible
  * @param seconds how long one run sends
  * @param kafkaClient whether KeelMQ too is reached with Kafka's client
@@ -26,6 +26,13 @@ public record Workload(
 
     /** Enough for a peer to fill batches at 10,000 queues. */
     static final int MAX_LAG_MESSAGES = 256 * 1024;
+
+    /** A system is stopped while the others have their turns, and its consumer must stay in its group meanwhile. */
+    static final Duration SESSION_TIMEOUT = Duration.ofMinutes(10);
+
+    public int replicas() {
+        return durability == Durability.MEMORY ? 1 : 2;
+    }
 
     /** More queues than a process can have open files for, on many machines. */
     public boolean huge() {

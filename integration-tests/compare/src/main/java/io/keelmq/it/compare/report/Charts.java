@@ -12,11 +12,10 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** The results as SVG. Every scale of a figure starts at zero. */
 final class Charts {
-    private static final List<Row> BY_QUEUES = List.of(Row.Q16, Row.Q1000, Row.Q10000, Row.Q100000);
+    private static final List<Row> BY_QUEUES = List.of(Row.Q16, Row.Q1000, Row.Q10000, Row.Q100000, Row.Q1000000);
     private static final int MAX_TICKS = 6;
     private static final int PANEL_HEIGHT = 96;
     private static final int BAR_LEFT = 80;
@@ -25,17 +24,19 @@ final class Charts {
     private Charts() {}
 
     static String rateByQueues(Results results) {
-        List<Line> lines = Stream.of(Contender.values())
-                .map(system -> rates(results, system))
-                .toList();
+        List<Line> lines =
+                Contender.BROKERS.stream().map(system -> rates(results, system)).toList();
         double most = lines.stream()
                 .flatMap(line -> line.points().stream())
                 .mapToDouble(Point::y)
                 .reduce(1, Math::max);
         List<Tick> queues = BY_QUEUES.stream()
-                .map(row -> new Tick(row.queues(), row.title()))
+                .map(row -> new Tick(row.queues(), String.format(Locale.ROOT, "%,d", row.queues())))
                 .toList();
-        return new LineChart("Thousands of 1 KiB messages a second, sent and read", new Axis(true, queues), upTo(most))
+        return new LineChart(
+                        "Thousands of 1 KiB messages a second, sent and read, by the number of queues",
+                        new Axis(true, queues),
+                        upTo(most))
                 .draw(lines);
     }
 
@@ -84,12 +85,12 @@ final class Charts {
         svg.add(
                 "<text x='%d' y='%d' font-size='11' fill='#555555'>%s; %s is better</text>",
                 left, top + 14, goal.figure().unit(), goal.figure().moreIsBetter() ? "more" : "less");
-        double most = Stream.of(Contender.values())
+        double most = Contender.BROKERS.stream()
                 .flatMap(system -> results.spread(goal.row(), system, goal.figure()).stream())
                 .mapToDouble(Spread::most)
                 .reduce(Double.MIN_NORMAL, Math::max);
         int y = top + 20;
-        for (Contender system : goal.row().systems()) {
+        for (Contender system : goal.row().brokers()) {
             svg.add("<text x='%d' y='%d'>%s</text>", left, y + 12, system.title());
             Optional<Spread> spread = results.spread(goal.row(), system, goal.figure());
             if (spread.isPresent()) {
@@ -113,6 +114,7 @@ final class Charts {
             case KEELMQ -> Svg.COLOURS.get(1);
             case KAFKA -> Svg.COLOURS.get(2);
             case ROCKETMQ -> Svg.COLOURS.get(3);
+            case BARE -> Svg.COLOURS.get(0);
         };
     }
 }

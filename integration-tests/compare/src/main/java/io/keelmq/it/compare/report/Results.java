@@ -48,6 +48,12 @@ public record Results(String machine, @Nullable Limits limits, List<Outcome> out
         return find(row, system).map(Outcome::failure).isPresent();
     }
 
+    /** A system's rate over the bare pipeline's in the same row, both in bytes of payload. */
+    Optional<Double> shareOfBare(Row row, Contender system) {
+        return spread(row, Contender.BARE, Figure.RATE)
+                .flatMap(bare -> spread(row, system, Figure.RATE).map(own -> own.median() / bare.median()));
+    }
+
     /** Empty if the system failed the row or has not run it. */
     Optional<Spread> spread(Row row, Contender system, Figure figure) {
         return find(row, system)

@@ -9,4 +9,8 @@ record Spread(double least, double median, double most) {
         int last = sorted.length - 1;
         return new Spread(sorted[0], (sorted[last / 2] + sorted[(last + 1) / 2]) / 2, sorted[last]);
     }
+
+    Spread times(double factor) {
+        return new Spread(factor * least, factor * median, factor * most);
+    }
 }

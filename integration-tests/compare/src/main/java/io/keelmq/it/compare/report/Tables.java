@@ -21,6 +21,7 @@ final class Tables {
     static String summary(Results results) {
         Tables tables = new Tables(results);
         tables.addGoals();
+        tables.addShares();
         tables.addCaveats();
         tables.addMachine();
         return tables.text.toString();
@@ -31,8 +32,10 @@ final class Tables {
         Tables tables = new Tables(results);
         tables.addHead("load", "system", "set-up, s", "warm-up, s", Figure.CPU.unit(), "idle systems, % of a core");
         results.outcomes().stream()
-                .filter(outcome ->
-                        outcome.failure() == null && outcome.row() != Row.RESTART && outcome.row() != Row.KIDLE)
+                .filter(outcome -> outcome.failure() == null
+                        && outcome.system() != Contender.BARE
+                        && outcome.row() != Row.RESTART
+                        && outcome.row() != Row.KIDLE)
                 .forEach(tables::addDetails);
         return tables.text.toString();
     }
@@ -46,20 +49,30 @@ final class Tables {
                 addGoal(goal);
             }
         }
-        List<Outcome> own = results.outcomes().stream()
-                .filter(outcome -> outcome.system() == Contender.KEELMQ)
-                .toList();
-        String met = own.size() == Row.values().length ? "yes" : "";
-        if (own.stream().anyMatch(outcome -> outcome.failure() != null)) {
-            met = "**no**";
+        text.append("\nKeelMQ's broker has a heap of 512 MiB, or 1 GiB at 1,000,000 queues, and the peers' 3 GiB.\n");
+    }
+
+    private void addShares() {
+        text.append("\nEach rate as a share of the bare pipeline's in the same row, in bytes of payload.\n\n");
+        addHead("load", "bare pipeline, thousand KiB/s", "KeelMQ", "Kafka", "RocketMQ");
+        for (Row row : Row.values()) {
+            results.spread(row, Contender.BARE, Figure.RATE).ifPresent(bare -> {
+                List<String> cells =
+                        new ArrayList<>(List.of(row.title(), describe(bare.times(row.messageBytes() / 1024.0))));
+                for (Contender system : Contender.BROKERS) {
+                    cells.add(results.shareOfBare(row, system)
+                            .map(Tables::percent)
+                            .orElse(""));
+                }
+                addLine(cells);
+            });
         }
-        addLine(List.of("every row", "broker heap, MiB", "512", "3,072", "3,072", "", "512", met));
     }
 
     private void addGoal(Goal goal) {
         List<String> cells =
                 new ArrayList<>(List.of(goal.row().title(), goal.figure().unit()));
-        for (Contender system : Contender.values()) {
+        for (Contender system : Contender.BROKERS) {
             cells.add(results.spread(goal.row(), system, goal.figure())
                     .map(Tables::describe)
                     .orElse(results.failed(goal.row(), system) ? "failed" : ""));
@@ -69,10 +82,11 @@ final class Tables {
         if (goal.hasTarget()) {
             cells.add((goal.figure().moreIsBetter() ? "≥ " : "≤ ")
                     + multiple(goal.target())
-                    + (goal.isAgainstItself() ? " of its own at 16" : ""));
-            cells.add(goal.achieved(results)
-                    .map(value -> goal.isMetBy(value) ? "yes" : "**no**")
-                    .orElse(failed ? "**no**" : ""));
+                    + goal.baseAtSixteen()
+                            .map(base -> " of " + base.title() + "'s at 16")
+                            .orElse("")
+                    + (Double.isNaN(goal.shareOfBare()) ? "" : ", or " + percent(goal.shareOfBare()) + " of bare"));
+            cells.add(goal.isMet(results).map(met -> met ? "yes" : "**no**").orElse(failed ? "**no**" : ""));
         } else if (goal.isAbsolute()) {
             cells.addAll(List.of("works", failed ? "**no**" : "yes"));
         } else {
@@ -146,6 +160,10 @@ final class Tables {
                 .formatted(Stream.of(spread.median(), spread.least(), spread.most())
                         .map(Figure::format)
                         .toArray());
+    }
+
+    private static String percent(double share) {
+        return Math.round(100 * share) + "%";
     }
 
     private static String multiple(double ratio) {

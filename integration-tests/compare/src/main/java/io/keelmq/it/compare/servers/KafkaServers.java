@@ -31,7 +31,9 @@ public final class KafkaServers extends Servers {
             log.retention.bytes=536870912
             log.retention.check.interval.ms=30000
             replica.high.watermark.checkpoint.interval.ms=60000
-            broker.session.timeout.ms=60000
+            # These outlast the time for which it is stopped.
+            broker.session.timeout.ms=3600000
+            replica.lag.time.max.ms=3600000
             """;
     /** A broker that comes back cannot register until its last session has expired. */
     private static final String SHORT_SESSION = """
@@ -45,7 +47,7 @@ public final class KafkaServers extends Servers {
 
     @Override
     public void start(Workload workload) throws IOException, InterruptedException {
-        for (int id = 1; id <= replicas(workload); id++) {
+        for (int id = 1; id <= workload.replicas(); id++) {
             String name = "broker" + id;
             String file = write(name + ".properties", SETTINGS + identity(id));
             List<String> format = peerCommand(

@@ -15,10 +15,17 @@ public final class KeelServers extends Servers {
     }
 
     @Override
+    public boolean suit(Workload started, Workload next) {
+        return super.suit(started, next) && heap(started).equals(heap(next));
+    }
+
+    @Override
     public void start(Workload workload) throws IOException, InterruptedException {
         run("zookeeper", "", keelmq("zookeeper", "--listen", ZOOKEEPER, "--dir", directory("zookeeper")));
-        run("nameserver", "", keelmq("nameserver", "--listen", address(), "--zookeeper", ZOOKEEPER));
-        for (int i = 1; i <= replicas(workload); i++) {
+        // The longest session there is. If the nameserver is stopped for longer, it elects itself again.
+        String session = "--set=zookeeper.session-timeout=60s";
+        run("nameserver", "", keelmq("nameserver", "--listen", address(), "--zookeeper", ZOOKEEPER, session));
+        for (int i = 1; i <= workload.replicas(); i++) {
             String name = "broker" + i;
             List<String> command = keelmq(
                     "broker",
@@ -27,7 +34,7 @@ public final class KeelServers extends Servers {
                     "--name=" + name,
                     "--dir=" + directory(name),
                     "--listen=127.0.0.1:" + (20901 + 10 * i),
-                    "--min-in-sync=" + replicas(workload),
+                    "--min-in-sync=" + workload.replicas(),
                     "--set=store.retention-size=4GiB");
             if (workload.kafkaClient()) {
                 command.add("--kafka-listen=" + kafkaAddress(i));
@@ -35,7 +42,7 @@ public final class KeelServers extends Servers {
                     command.addAll(0, List.of("prlimit", "--nofile=1024"));
                 }
             }
-            run(name, "-Xmx512m " + String.join(" ", site.brokerOptions()), command);
+            run(name, heap(workload) + " " + String.join(" ", site.brokerOptions()), command);
         }
     }
 
@@ -61,6 +68,10 @@ public final class KeelServers extends Servers {
     @Override
     String clientClassPath() {
         return System.getProperty("java.class.path");
+    }
+
+    private static String heap(Workload workload) {
+        return workload.queues() > 100_000 ? "-Xmx1g" : "-Xmx512m";
     }
 
     private static String kafkaAddress(int broker) {

@@ -1,6 +1,5 @@
 package io.keelmq.it.compare.servers;
 
-import io.keelmq.client.Durability;
 import io.keelmq.it.compare.load.Workload;
 import java.io.File;
 import java.io.IOException;
@@ -14,6 +13,9 @@ public final class RocketServers extends Servers {
     private static final String NAMESERVER_SETTINGS = """
             bindAddress=127.0.0.1
             listenPort=9876
+            # These outlast the time for which it is stopped.
+            scanNotActiveBrokerInterval=86400000
+            serverChannelMaxIdleTimeSeconds=3600
             """;
     private static final String SETTINGS = """
             brokerName=s1
@@ -40,18 +42,16 @@ public final class RocketServers extends Servers {
             mapperFileSizeBatchConsumeQueue=460000
             cleanFileForciblyEnable=false
             deleteWhen=0;1;2;3;4;5;6;7;8;9;10;11;12;13;14;15;16;17;18;19;20;21;22;23
+            # These outlast the time for which it is stopped.
+            serverChannelMaxIdleTimeSeconds=3600
+            channelExpiredTimeout=3600000
+            haHousekeepingInterval=3600000
             """;
     /** The one being written, the one allocated ahead of it, and one more. */
     private static final int KEPT_LOG_FILES = 3;
 
     public RocketServers(Site site) {
         super("rocketmq", site);
-    }
-
-    /** Whether it syncs is a setting of the whole broker. */
-    @Override
-    public boolean suit(Workload started, Workload next) {
-        return super.suit(started, next) && started.durability() == next.durability();
     }
 
     @Override
@@ -62,7 +62,7 @@ public final class RocketServers extends Servers {
                 .awaitLine("boot success");
         // Its answer to very many queues, which otherwise take an open file each.
         String index = workload.huge() ? "storeType=defaultRocksDB\n" : "";
-        for (int id = 0; id < replicas(workload); id++) {
+        for (int id = 0; id < workload.replicas(); id++) {
             String name = "broker" + (id + 1);
             file = write(name + ".properties", SETTINGS + identity(id, name) + promise(id, workload) + index);
             options = peerBrokerOptions(workload);
@@ -99,6 +99,8 @@ public final class RocketServers extends Servers {
                         + site.checkout().resolve("integration-tests/compare/rocketmq/logback.xml"),
                 "-Drocketmq.serialize.type=ROCKETMQ",
                 "-Dcom.rocketmq.remoting.clientAsyncSemaphoreValue=1000000",
+                "-Dcom.rocketmq.remoting.client.channel.maxIdleTimeSeconds=3600",
+                "-Drocketmq.client.pull.pullMaxIdleTime=3600000",
                 "-XX:MaxDirectMemorySize=4g"));
         for (String opened : List.of("java.nio", "sun.nio.ch", "jdk.internal.misc", "jdk.internal.ref")) {
             options.add("--add-opens=java.base/" + opened + "=ALL-UNNAMED");
@@ -118,10 +120,10 @@ public final class RocketServers extends Servers {
     }
 
     private static String promise(int id, Workload workload) {
-        if (workload.durability() == Durability.SAFE) {
+        if (workload.replicas() > 1) {
             // Without inSyncReplicas even a SYNC_MASTER waits for nobody.
             return "brokerRole=" + (id == 0 ? "SYNC_MASTER" : "SLAVE") + "\ntotalReplicas=2\ninSyncReplicas=2\n";
         }
-        return workload.durability() == Durability.DISK ? "flushDiskType=SYNC_FLUSH\n" : "";
+        return "";
     }
 }

@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** The server processes of one system. Their ports are fixed, since the network namespace holds nothing else. */
-public abstract sealed class Servers permits KeelServers, KafkaServers, RocketServers {
-    private static final List<String> JAVA = List.of(
+public abstract sealed class Servers permits KeelServers, KafkaServers, RocketServers, BareServers {
+    static final List<String> JAVA = List.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "--enable-native-access=ALL-UNNAMED",
             "--sun-misc-unsafe-memory-access=allow",
@@ -34,7 +34,7 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
 
     /** Whether servers that were started for one workload are what the next would have started. */
     public boolean suit(Workload started, Workload next) {
-        return replicas(started) == replicas(next)
+        return started.replicas() == next.replicas()
                 && started.huge() == next.huge()
                 && started.kafkaClient() == next.kafkaClient();
     }
@@ -107,7 +107,7 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
     final List<String> peerBrokerOptions(Workload workload) {
         List<String> options = new ArrayList<>(List.of("-Xms3g", "-Xmx3g"));
         options.addAll(
-                replicas(workload) == 1
+                workload.replicas() == 1
                         ? List.of("-XX:+UseParallelGC")
                         : List.of("-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:+ExplicitGCInvokesConcurrent"));
         options.addAll(site.brokerOptions());
@@ -120,13 +120,6 @@ public abstract sealed class Servers permits KeelServers, KafkaServers, RocketSe
 
     final Path log(String name) {
         return site.logs().resolve(system + "-" + name + ".log");
-    }
-
-    static int replicas(Workload workload) {
-        return switch (workload.durability()) {
-            case MEMORY, DISK -> 1;
-            case SAFE -> 2;
-        };
     }
 
     private String peerClassPath(String peer) throws IOException {

@@ -1,5 +1,6 @@
 package io.keelmq.it.compare.report;
 
+import static io.keelmq.it.compare.report.Contender.BARE;
 import static io.keelmq.it.compare.report.Contender.KAFKA;
 import static io.keelmq.it.compare.report.Contender.KEELMQ;
 import static io.keelmq.it.compare.report.Contender.ROCKETMQ;
@@ -23,8 +24,31 @@ class ReportTest {
     @Test
     void theMedianIsJudgedAgainstTheBetterPeer() {
         assertThat(Report.table(SIXTEEN))
-                .contains("| 300 (280–310) | 100 (100–100) | 250 (250–250) | 1.20 | ≥ 1.50 | **no** |")
-                .contains("| 0.83 | ≤ 0.50 | **no** |");
+                .contains("| 300 (280–310) | 100 (100–100) | 250 (250–250) | 1.20 | ≥ 1.80, or 85% of bare | **no** |")
+                .contains("| 0.83 | ≤ 0.60 | **no** |");
+    }
+
+    @Test
+    void aShareOfTheBarePipelineMeetsTheGoalToo() {
+        assertThat(Report.table(SIXTEEN.with(List.of(ran(Row.Q16, BARE, "monday", 350)))))
+                .contains("| 1.20 | ≥ 1.80, or 85% of bare | yes |", "| 0.83 | ≤ 0.60 | **no** |")
+                .contains("| 16 queues | 350 (350–350) | 86% | 29% | 71% |");
+        assertThat(Report.table(SIXTEEN.with(List.of(ran(Row.Q16, BARE, "monday", 360)))))
+                .contains("| 1.20 | ≥ 1.80, or 85% of bare | **no** |");
+    }
+
+    @Test
+    void sharesAreOfBytes() {
+        Results results =
+                SIXTEEN.with(List.of(ran(Row.SMALL, KEELMQ, "monday", 2048), ran(Row.SMALL, BARE, "monday", 8192)));
+
+        assertThat(Report.table(results)).contains("| 100 B, 16 queues | 800 (800–800) | 25% |  |  |");
+    }
+
+    @Test
+    void aMillionQueuesAreJudgedAgainstKafkaAtSixteen() {
+        assertThat(Report.table(SIXTEEN.with(List.of(ran(Row.Q1000000, KEELMQ, "monday", 90)))))
+                .contains("| 0.90 | ≥ 1.00 of Kafka's at 16 | **no** |");
     }
 
     @Test
@@ -32,13 +56,13 @@ class ReportTest {
         Results results =
                 SIXTEEN.with(List.of(ran(Row.DISK, KEELMQ, "monday", 900), ran(Row.DISK, KAFKA, "monday", 100)));
 
-        assertThat(Report.table(results)).contains("| 100 (100–100) |  |  | ≥ 3.00 |  |");
+        assertThat(Report.table(results)).contains("| 100 (100–100) |  |  | ≥ 1.50 |  |");
     }
 
     @Test
     void aRowThatIsRunAgainReplacesTheOldOneAndSaysSo() {
         assertThat(Report.table(SIXTEEN.with(List.of(ran(Row.Q16, KEELMQ, "tuesday", 500)))))
-                .contains("| 2.00 | ≥ 1.50 | yes |")
+                .contains("| 2.00 | ≥ 1.80, or 85% of bare | yes |")
                 .contains("16 queues. The systems did not run in turn.");
     }
 
