@@ -57,8 +57,8 @@ record TransactionRequests(BrokerCore core, TransactionService transactions, Dir
                         .thenApply(_ -> decided(request.getWrite().getCommits() ? Decision.COMMITTED : Decision.OPEN));
             // The answer waits for the markers, so that the caller's next transaction finds these offsets committed.
             case COMMIT ->
-                coordinator
-                        .end(caller, true)
+                transactions
+                        .run(() -> coordinator.end(caller, true))
                         .thenCompose(_ -> transactions.run(() -> coordinator.afterFinishing(name)))
                         .thenApply(finished -> decided(Decision.COMMITTED).setBusy(!finished));
             case SETTLE ->
