@@ -20,13 +20,16 @@ final class Differences {
             "QueueRange.token",
             "GroupToken.token",
             "Joined.heartbeat_millis",
+            "KeyHits.position",
+            "ScheduleChanged.ended_millis",
+            "PurgeProgress.position",
             "Lag.bytes",
             "Lag.millis",
             "Lag.hot_window_bytes");
 
-    /** These come with heartbeats, so they may not have been reported yet. */
-    private static final Set<String> IGNORED =
-            Set.of("BrokerRoute.log_start", "BrokerRoute.log_end", "BrokerRoute.commit_position");
+    /** These tell how far work in the background has come, such as the heartbeats, so they may be absent. */
+    private static final Set<String> IGNORED = Set.of(
+            "BrokerRoute.log_start", "BrokerRoute.log_end", "BrokerRoute.commit_position", "TransactionAnswer.busy");
 
     private final List<String> found = new ArrayList<>();
 

@@ -34,6 +34,8 @@ record Fixture(String version) {
     static final int EXPIRED_TOPIC = 1;
     static final int ORDERS_TOPIC = 3;
     static final int DELETED_TOPIC = 4;
+    static final int LEDGER_TOPIC = 5;
+    static final int PREPARED_TOPIC = 6;
 
     /** Its two sends have expired, so only a checkpoint remembers it. */
     static final long EARLY_PRODUCER = 11;
@@ -59,7 +61,13 @@ record Fixture(String version) {
                 .replicas(1)
                 .set("cluster-secret", CLUSTER_SECRET)
                 .set("store.segment-size", "1MiB")
-                .set("store.retention-age", "36500d");
+                .set("store.retention-age", "36500d")
+                .set("kafka-listen", "127.0.0.1:0");
+    }
+
+    /** Whether it has what {@link Format2Data} stores. */
+    boolean hasFormat2() {
+        return !version.equals("v1");
     }
 
     /** Queue 0 is not compressed, queue 1 has LZ4, and queue 2 Zstandard. */
@@ -74,9 +82,13 @@ record Fixture(String version) {
     }
 
     static byte[] batch(long queueId, String body) {
+        return batch(queueId, Map.of(), body);
+    }
+
+    static byte[] batch(long queueId, Map<String, byte[]> headers, String body) {
         BatchWriter writer = new BatchWriter();
         writer.begin(queueId);
-        writer.append(0, null, null, Map.of(), body.getBytes(UTF_8));
+        writer.append(0, null, null, headers, body.getBytes(UTF_8));
         ByteBuffer record = writer.finish(Codec.NONE);
         byte[] bytes = new byte[record.remaining()];
         record.get(bytes);
@@ -102,7 +114,7 @@ record Fixture(String version) {
     void unpack(Path directory, boolean withIndex) throws IOException {
         try (ZipInputStream zip = new ZipInputStream(Files.newInputStream(archive()))) {
             while (zip.getNextEntry() instanceof ZipEntry entry) {
-                if (withIndex || !entry.getName().contains("/consumequeue/")) {
+                if (withIndex || !entry.getName().matches(".*/(consumequeue|keys)/.*")) {
                     Path file = directory.resolve(entry.getName());
                     Files.createDirectories(file.getParent());
                     Files.copy(zip, file);

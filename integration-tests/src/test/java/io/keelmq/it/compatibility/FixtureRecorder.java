@@ -39,7 +39,7 @@ class FixtureRecorder {
             List.of(Compression.NONE, Compression.LZ4, Compression.ZSTD);
 
     @Test
-    void record(@TempDir Path stored, @TempDir Path restored, @TempDir Path replayed) throws IOException {
+    void record(@TempDir Path stored, @TempDir Path restored, @TempDir Path replayed) throws Exception {
         Fixture fixture = new Fixture(Objects.requireNonNull(
                 System.getProperty("keelmq.fixture"), "name the version, as in -Dkeelmq.fixture=v2"));
         // In KiB. ZooKeeper would pad each of its logs to 64 MiB.
@@ -49,24 +49,32 @@ class FixtureRecorder {
             storeWhatExpires(cluster);
             sendOrders(cluster.client(), 0, Fixture.ORDERS_PER_QUEUE / 2);
             deleteATopicAndAGroup(cluster.client());
+            new Format2Data(cluster).storeTheArchivedPart();
         }
+        long storedPosition;
         try (LocalCluster cluster = Fixture.cluster(stored).start()) {
+            Format2Data format2 = new Format2Data(cluster);
+            format2.storeTheLoggedPart();
+            fillASegment(cluster.client());
             fillASegment(cluster.client());
             sendOrders(cluster.client(), Fixture.ORDERS_PER_QUEUE / 2, Fixture.ORDERS_PER_QUEUE);
             cluster.client().admin().expandTopic("orders", 4);
             sendAs(cluster, Fixture.LATE_PRODUCER, 0, QueueId.of(Fixture.ORDERS_TOPIC, 3));
             formGroups(cluster.client());
             addUsers(cluster.client().admin());
+            format2.finish();
+            storedPosition = format2.logStart();
         }
         try (Stream<Path> index = Files.list(stored.resolve(Fixture.BROKER).resolve("consumequeue"))) {
             assertThat(index.map(Path::toString)).anyMatch(name -> name.endsWith(".index"));
         }
+        assertThat(stored.resolve(Fixture.BROKER).resolve("keys")).isNotEmptyDirectory();
         fixture.pack(stored);
 
         fixture.unpack(restored, true);
         try (LocalCluster cluster = Fixture.cluster(restored).start();
                 Conversation conversation = new Conversation(cluster)) {
-            new Script(conversation).run();
+            new Script(conversation, storedPosition).run();
             conversation.save(fixture.conversation());
         }
         // A recording that depends on chance must not be kept.

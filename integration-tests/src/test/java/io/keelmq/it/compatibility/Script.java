@@ -1,5 +1,7 @@
 package io.keelmq.it.compatibility;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.protobuf.Message;
 import io.grpc.MethodDescriptor;
 import io.keelmq.it.cluster.Hellos;
@@ -10,7 +12,9 @@ import io.keelmq.proto.base.Hello;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.StartPoint;
 import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.base.TopicRetention;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.batch.Schedule;
 import io.keelmq.proto.batch.Tags;
 import io.keelmq.proto.control.ClientServiceGrpc;
 import io.keelmq.proto.control.ClusterView;
@@ -18,24 +22,34 @@ import io.keelmq.proto.control.CreateTopicsRequest;
 import io.keelmq.proto.control.DescribeClusterRequest;
 import io.keelmq.proto.control.Done;
 import io.keelmq.proto.control.ElectionRequest;
+import io.keelmq.proto.control.KeyIndexRequest;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.control.RouteUpdate;
+import io.keelmq.proto.control.ShardList;
+import io.keelmq.proto.control.ShardSummary;
 import io.keelmq.proto.control.TopicList;
 import io.keelmq.proto.control.TopicName;
 import io.keelmq.proto.control.TopicSpec;
 import io.keelmq.proto.control.WatchRequest;
+import io.keelmq.proto.data.ChangeScheduled;
 import io.keelmq.proto.data.Claim;
 import io.keelmq.proto.data.Commit;
 import io.keelmq.proto.data.Credit;
 import io.keelmq.proto.data.EpochOrigin;
 import io.keelmq.proto.data.FetchCommitted;
+import io.keelmq.proto.data.FindFence;
+import io.keelmq.proto.data.FindKey;
 import io.keelmq.proto.data.FindOffsets;
 import io.keelmq.proto.data.ForgetGroup;
+import io.keelmq.proto.data.ForgetTopics;
+import io.keelmq.proto.data.ListScheduled;
 import io.keelmq.proto.data.MeasureLag;
 import io.keelmq.proto.data.Ping;
+import io.keelmq.proto.data.Purge;
 import io.keelmq.proto.data.ReportDamage;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Response;
+import io.keelmq.proto.data.ScheduleChanged;
 import io.keelmq.proto.data.Send;
 import io.keelmq.proto.data.Subscribe;
 import io.keelmq.proto.data.Unsubscribe;
@@ -50,10 +64,16 @@ import io.keelmq.proto.group.MemberHeartbeat;
 import io.keelmq.proto.group.MemberMessage;
 import io.keelmq.proto.group.MemberUpdate;
 import io.keelmq.proto.group.StuckQueue;
+import io.keelmq.proto.transaction.TransactionAnswer;
+import io.keelmq.proto.transaction.TransactionRequest;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.zip.CRC32C;
 
 /** What the recorded client says. It takes one step at a time, so that each has one right answer. */
 final class Script {
@@ -62,16 +82,20 @@ final class Script {
     private static final Hello ADMIN = Hellos.loggingInAs("admin", Fixture.CLUSTER_SECRET);
     private static final long QUEUE = QueueId.of(Fixture.ORDERS_TOPIC, 3);
     private static final long EXPIRED_QUEUE = QueueId.of(Fixture.EXPIRED_TOPIC, 0);
+    private static final long LEDGER = QueueId.of(Fixture.LEDGER_TOPIC, 0);
     private static final GroupName GROUP =
             GroupName.newBuilder().setName("shop.audit").build();
 
     private final Conversation conversation;
+    private final long storedPosition;
     private int broker;
     private long lastRequestId;
     private long catalogVersion;
     private List<EpochOrigin> origins = List.of();
 
-    Script(Conversation conversation) {
+    /** The position is one that the stored log has, past its archive, so that every replay has it too. */
+    Script(Conversation conversation, long storedPosition) {
+        this.storedPosition = storedPosition;
         this.conversation = conversation;
     }
 
@@ -83,7 +107,12 @@ final class Script {
         consumeInAGroup();
         connect(ADMIN);
         administerGroups();
+        lookUpAKeyAndAFence();
+        transact();
+        schedule();
+        administerShardsAndRetention();
         administerTopicsAndUsers();
+        ask(Request.newBuilder().setPurge(Purge.getDefaultInstance()), Response::hasPurgeProgress);
     }
 
     private void watchRoutes() throws IOException {
@@ -171,6 +200,7 @@ final class Script {
                 .addOffsets(offset)
                 .addEpochs(0)
                 .addAllOrigins(origins)
+                .setReadsEveryCodec(true)
                 .setMode(Subscribe.Mode.MASTER_ONLY)
                 .setTagBits(tagBits)
                 .setCatalogVersion(catalogVersion);
@@ -245,10 +275,135 @@ final class Script {
                 .setReset(true);
         ask(Request.newBuilder().setCommit(reset), Response::hasOffsets);
         fetchCommitted(fence.getGroupId());
+        ask(
+                Request.newBuilder()
+                        .setForgetTopics(ForgetTopics.newBuilder()
+                                .setGroupId(fence.getGroupId())
+                                .addTopicIds(Fixture.ORDERS_TOPIC)),
+                Script::succeeded);
+        fetchCommitted(fence.getGroupId());
         call(GroupServiceGrpc.getDeleteGroupMethod(), GROUP, GroupToken.class);
         ask(
                 Request.newBuilder().setForgetGroup(ForgetGroup.newBuilder().setGroupId(fence.getGroupId())),
                 Script::succeeded);
+    }
+
+    private void lookUpAKeyAndAFence() throws IOException {
+        CRC32C key = new CRC32C();
+        key.update("order-3".getBytes(UTF_8));
+        FindKey.Builder find = FindKey.newBuilder()
+                .setTopicId(Fixture.ORDERS_TOPIC)
+                .setKeyCrc((int) key.getValue())
+                .setPosition(storedPosition);
+        ask(
+                Request.newBuilder().setFindKey(find),
+                response -> response.getKeyHits().getPosition() > 0);
+        find.setMax(10);
+        ask(
+                Request.newBuilder().setFindKey(find),
+                response -> response.getKeyHits().getOffsetsCount() == 3);
+        FindFence.Builder fence = FindFence.newBuilder()
+                .addQueues(QueueId.of(Fixture.ORDERS_TOPIC, 0))
+                .setExpansion(1);
+        ask(Request.newBuilder().setFindFence(fence), Response::hasOffsets);
+    }
+
+    /** The session is one that the stored cluster has, since a new one would get a random producer id. */
+    private void transact() throws IOException {
+        ask(Request.newBuilder().setCredit(Credit.newBuilder().setBytes(1 << 20)), Script::succeeded);
+        subscribe(
+                LEDGER,
+                Format2Data.LAST_ABORT_OFFSET,
+                0,
+                response -> response.getDelivery().getAbortedCount() > 0);
+        ask(Request.newBuilder().setUnsubscribe(Unsubscribe.newBuilder().addQueues(LEDGER)), Script::succeeded);
+        TransactionRequest.Builder list =
+                TransactionRequest.newBuilder().setList(TransactionRequest.List.getDefaultInstance());
+        ask(
+                Request.newBuilder().setTransaction(list),
+                response -> response.getTransaction().getUnfinishedCount() == 1);
+        decide(
+                TransactionRequest.newBuilder()
+                        .setSession(Format2Data.OPEN_TRANSACTION)
+                        .setResolve(TransactionRequest.Resolve.getDefaultInstance()),
+                NO_BODY);
+
+        TransactionRequest.Builder session = TransactionRequest.newBuilder().setSession(Format2Data.SESSION);
+        TransactionAnswer opened = decide(session.setInit(TransactionRequest.Init.getDefaultInstance()), NO_BODY);
+        session.setProducerId(opened.getProducerId()).setProducerEpoch(opened.getProducerEpoch());
+        TransactionRequest.Write.Builder write =
+                TransactionRequest.Write.newBuilder().setCatalogVersion(catalogVersion);
+        decide(session.setSerial(1).setWrite(write.clone().setCommits(true)), Fixture.batch(LEDGER, "at once"));
+        decide(
+                session.setSerial(2)
+                        .setBegin(TransactionRequest.Begin.newBuilder()
+                                .addShards("s1")
+                                .setTimeoutMillis(600_000)),
+                NO_BODY);
+        decide(session.setWrite(write), Fixture.batch(LEDGER, "in two phases"));
+        decide(session.setCommit(TransactionRequest.Commit.getDefaultInstance()), NO_BODY);
+        decide(session.setSettle(TransactionRequest.Settle.getDefaultInstance()), NO_BODY);
+    }
+
+    private TransactionAnswer decide(TransactionRequest.Builder request, byte[] body) throws IOException {
+        return ask(Request.newBuilder().setTransaction(request), body, Response::hasTransaction)
+                .getTransaction();
+    }
+
+    /** It leaves the stored scheduled messages alone, whose state depends on the date. */
+    private void schedule() throws IOException {
+        ListScheduled.Builder list = ListScheduled.newBuilder()
+                .setTopicId(Fixture.PREPARED_TOPIC)
+                .setPrepared(true)
+                .setMax(10);
+        ask(
+                Request.newBuilder().setListScheduled(list),
+                response -> response.getScheduledPage().getTotal() == 2);
+        change("archived", ChangeScheduled.Kind.COMMIT, ScheduleChanged.Outcome.DONE);
+        change("logged", ChangeScheduled.Kind.ROLL_BACK, ScheduleChanged.Outcome.DONE);
+
+        byte[] batch = Fixture.batch(
+                QueueId.of(Fixture.PREPARED_TOPIC, 0),
+                new TreeMap<>(Map.of(
+                        "keelmq.deliver-after", "3600000".getBytes(UTF_8),
+                        "keelmq.schedule-id", "new".getBytes(UTF_8))),
+                "in an hour");
+        ByteBuffer.wrap(batch).putShort(Integer.BYTES, (short) Schedule.REQUEST_TYPE);
+        Send.Builder send = Send.newBuilder().setProducerId(13).setCatalogVersion(catalogVersion);
+        ask(Request.newBuilder().setSend(send), batch, Response::hasStored);
+        change("new", ChangeScheduled.Kind.DELIVER_AFTER, ScheduleChanged.Outcome.DONE);
+        change("new", ChangeScheduled.Kind.CANCEL, ScheduleChanged.Outcome.DONE);
+        change("new", ChangeScheduled.Kind.DELIVER_AFTER, ScheduleChanged.Outcome.ALREADY_CANCELLED);
+    }
+
+    private void change(String id, ChangeScheduled.Kind kind, ScheduleChanged.Outcome outcome) throws IOException {
+        ChangeScheduled.Builder change = ChangeScheduled.newBuilder()
+                .setTopicId(Fixture.PREPARED_TOPIC)
+                .setId(id)
+                .setKind(kind)
+                .setMillis(kind == ChangeScheduled.Kind.DELIVER_AFTER ? 7_200_000 : 0);
+        ask(
+                Request.newBuilder().setChangeScheduled(change),
+                response -> response.getScheduleChanged().getOutcome() == outcome);
+    }
+
+    private void administerShardsAndRetention() throws IOException {
+        call(ClientServiceGrpc.getListShardsMethod(), DescribeClusterRequest.getDefaultInstance(), ShardList.class);
+        ShardSummary open = ShardSummary.newBuilder()
+                .setName("s1")
+                .setIntake(ShardSummary.Intake.OPEN)
+                .build();
+        call(ClientServiceGrpc.getSetIntakeMethod(), open, ShardSummary.class);
+        call(ClientServiceGrpc.getRemoveShardMethod(), open, Problem.class);
+        TopicSpec retention = TopicSpec.newBuilder()
+                .setName("ballast")
+                .setRetention(TopicRetention.newBuilder().setMaxBytes(1 << 30).setDropUnread(true))
+                .build();
+        call(ClientServiceGrpc.getSetRetentionMethod(), retention, Topic.class);
+        call(
+                ClientServiceGrpc.getSetKeyIndexMethod(),
+                KeyIndexRequest.newBuilder().setTopic("ballast").build(),
+                Topic.class);
     }
 
     private void administerTopicsAndUsers() throws IOException {

@@ -73,6 +73,9 @@ class StoredDataTest {
             assertThat(store.hasCompleteState()).isTrue();
             assertThat(store.stats().segments()).isGreaterThan(2);
             assertThat(store.epochs()).extracting(EpochStart::epoch).containsExactly(1, 2);
+            if (fixture.hasFormat2()) {
+                Format2Checks.checkState(store, state);
+            }
             assertThat(store.topicIds()).contains(Fixture.EXPIRED_TOPIC).doesNotContain(Fixture.DELETED_TOPIC);
             assertThat(state.producers.nextSequence(Fixture.EARLY_PRODUCER)).isEqualTo(2);
             assertThat(state.producers.nextSequence(Fixture.LATE_PRODUCER)).isOne();
@@ -83,7 +86,7 @@ class StoredDataTest {
 
     @ParameterizedTest
     @MethodSource("withAndWithoutTheIndex")
-    void theClusterServesAllThatItHeldAndGoesOn(Fixture fixture, boolean withIndex) throws IOException {
+    void theClusterServesAllThatItHeldAndGoesOn(Fixture fixture, boolean withIndex) throws Exception {
         fixture.unpack(directory, withIndex);
         try (LocalCluster cluster = Fixture.cluster(directory).start();
                 KeelClient shop = KeelClient.builder(cluster.nameserverAddress())
@@ -95,6 +98,9 @@ class StoredDataTest {
             checkGroups(admin);
             checkUsers(admin);
             checkMessages(shop);
+            if (fixture.hasFormat2()) {
+                new Format2Checks(cluster).checkAndSettle();
+            }
 
             assertThat(admin.clusterStatus().shards())
                     .extracting(ClusterStatus.Shard::name, ClusterStatus.Shard::epoch, ClusterStatus.Shard::inSync)
@@ -114,6 +120,8 @@ class StoredDataTest {
         fixture.unpack(directory, withIndex);
         try (LocalCluster cluster = Fixture.cluster(directory).start()) {
             Admin admin = cluster.client().admin();
+            // The archive would wait for an open one.
+            admin.listTransactions().forEach(open -> admin.abortTransaction(open.id()));
             long end = admin.clusterStatus()
                     .shards()
                     .getFirst()
@@ -155,6 +163,7 @@ class StoredDataTest {
 
     private static void checkTopics(Admin admin) {
         assertThat(admin.listTopics())
+                .filteredOn(topic -> !topic.name().contains(Format2Data.PREFIX))
                 .extracting(TopicInfo::name, TopicInfo::queues)
                 .containsExactly(
                         tuple("ballast", 1), tuple("dlq.shipping", 1), tuple("expired", 1), tuple("orders", 4));
@@ -165,6 +174,7 @@ class StoredDataTest {
 
     private static void checkGroups(Admin admin) {
         assertThat(admin.listGroups())
+                .filteredOn(group -> !group.name().contains(Format2Data.PREFIX))
                 .extracting(GroupInfo::name, GroupInfo::prefixes, GroupInfo::tags)
                 .containsExactly(
                         tuple("billing", List.of(), List.of("paid")),
@@ -180,7 +190,9 @@ class StoredDataTest {
     }
 
     private static void checkUsers(Admin admin) {
-        List<UserInfo> users = admin.listUsers();
+        List<UserInfo> users = admin.listUsers().stream()
+                .filter(user -> !user.name().contains(Format2Data.PREFIX))
+                .toList();
         assertThat(users)
                 .extracting(UserInfo::name, UserInfo::certificate, UserInfo::produceQuota, UserInfo::consumeQuota)
                 .containsExactly(tuple("operator", true, 0L, 0L), tuple(Fixture.USER, false, 50_000_000L, 60_000_000L));
@@ -224,7 +236,7 @@ class StoredDataTest {
                 .toList();
     }
 
-    private static List<ReceivedMessage> readAll(Reader.Builder builder) {
+    static List<ReceivedMessage> readAll(Reader.Builder builder) {
         List<ReceivedMessage> messages = new ArrayList<>();
         try (Reader reader =
                 builder.until(Start.latest()).gapPolicy(GapPolicy.STOP).build()) {
