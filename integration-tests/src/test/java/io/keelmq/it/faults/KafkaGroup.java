@@ -79,7 +79,7 @@ final class KafkaGroup {
                     bootstrap,
                     name,
                     // A member learns of a rebalance from a heartbeat, and the group stands still until it has.
-                    Map.of("group.id", "auditors", "enable.auto.commit", false, "heartbeat.interval.ms", 500));
+                    Map.of("group.id", "kafka-auditors", "enable.auto.commit", false, "heartbeat.interval.ms", 500));
             meter = watchdog.new RequestMeter(name);
             committed = watchdog.expect(name + " commits");
         }

@@ -29,6 +29,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
@@ -44,11 +45,12 @@ import org.slf4j.LoggerFactory;
  * {@link Workload}'s counterpart for Kafka's clients: two Java producers and one of librdkafka, a reader and a group of
  * two, which record a {@link History} under a {@link Watchdog}. It speaks only Kafka's protocol.
  */
-final class KafkaWorkload implements Nemesis.Clients, AutoCloseable {
-    static final String TOPIC = "history";
+public final class KafkaWorkload implements Nemesis.Clients, AutoCloseable {
+    public static final String TOPIC = "kafka-history";
     static final Duration POLL = Duration.ofMillis(100);
 
     private static final Duration BURST_INTERVAL = Duration.ofMillis(20);
+    private static final int FAREWELL_SECONDS = 10;
     private static final int SHORT_LIFE_MESSAGES = 2_000;
     private static final Logger CLIENTS_LOG = (Logger) LoggerFactory.getLogger("org.apache.kafka");
 
@@ -65,7 +67,7 @@ final class KafkaWorkload implements Nemesis.Clients, AutoCloseable {
     private volatile boolean running = true;
 
     /** Creates the topic and starts at once. The clients write their logs into the directory {@code logs}. */
-    KafkaWorkload(String bootstrap, int partitionCount, int messagesPerSecond, Path logs)
+    public KafkaWorkload(String bootstrap, int partitionCount, int messagesPerSecond, Path logs)
             throws IOException, ExecutionException, InterruptedException {
         this.bootstrap = bootstrap;
         partitions = IntStream.range(0, partitionCount)
@@ -109,7 +111,7 @@ final class KafkaWorkload implements Nemesis.Clients, AutoCloseable {
     }
 
     /** Stops the producers, reads the whole topic afresh, and lets the others catch up. */
-    History finish() {
+    public History finish() {
         producing = false;
         awaitOrLeaveToChecker(() ->
                 sourcesStopped.getCount() == 0 && sends.values().stream().noneMatch(History.Pending.class::isInstance));
@@ -127,6 +129,13 @@ final class KafkaWorkload implements Nemesis.Clients, AutoCloseable {
     public void close() {
         producing = false;
         running = false;
+        threads.shutdown();
+        try {
+            // An interrupted member would not say that it leaves, and the next workload's group would wait for it.
+            threads.awaitTermination(FAREWELL_SECONDS, TimeUnit.SECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
         threads.shutdownNow();
         sources.forEach(source -> source.sender.close());
         threads.close();

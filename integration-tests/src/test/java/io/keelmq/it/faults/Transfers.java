@@ -29,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -50,9 +51,9 @@ import org.awaitility.core.ConditionTimeoutException;
  * SDK's transactions, and one with Kafka's. Both abort some attempts on purpose, and Kafka's leaves zombies behind. Readers of
  * both kinds follow the ledger meanwhile.
  */
-final class Transfers implements Nemesis.Clients, AutoCloseable {
-    private static final String ORDERS = "orders";
-    private static final String LEDGER = "ledger";
+public final class Transfers implements Nemesis.Clients, AutoCloseable {
+    public static final String ORDERS = "orders";
+    public static final String LEDGER = "ledger";
     private static final List<String> BANKS = List.of("sdk", "kafka");
     private static final Duration POLL = Duration.ofMillis(100);
 
@@ -72,7 +73,7 @@ final class Transfers implements Nemesis.Clients, AutoCloseable {
     private volatile boolean takesOrders = true;
     private volatile boolean running = true;
 
-    Transfers(ProcessCluster cluster, long seed) {
+    public Transfers(ProcessCluster cluster, long seed) {
         keel = cluster.client();
         kafkaAddresses = cluster.kafkaAddresses();
         random = new Random(seed);
@@ -101,8 +102,15 @@ final class Transfers implements Nemesis.Clients, AutoCloseable {
         return orders.size() + " orders, " + events;
     }
 
+    /** Those that were committed. */
+    public long orders() {
+        return orders.values().stream()
+                .filter(TransactionOutcome.COMMITTED::equals)
+                .count();
+    }
+
     /** Lets the banks and the readers catch up, and returns what is wrong with the ledger as each has read it. */
-    List<String> finish() throws Exception {
+    public List<String> finish() throws Exception {
         takesOrders = false;
         ordering.get();
         Set<String> expected = new HashSet<>();
@@ -168,6 +176,30 @@ final class Transfers implements Nemesis.Clients, AutoCloseable {
         sdkBank.close();
         threads.shutdownNow();
         threads.close();
+        producer.close();
+    }
+
+    /**
+     * Leaves one transaction of each kind of client open, as a crash would. Unless Kafka's times out, the ledger's readers
+     * hang; if either commits, they see its entry.
+     */
+    public void abandonTransactions() throws InterruptedException, ExecutionException {
+        try (Producer careless = keel.producer().build()) {
+            careless.beginTransaction(Duration.ofSeconds(3))
+                    .send(Message.to(LEDGER).body(entry("abandoned", 1, 0)).build());
+        }
+        KafkaProducer<String, String> careless = new KafkaProducer<>(
+                kafka("transactional.id", "careless", "transaction.timeout.ms", 5_000),
+                new StringSerializer(),
+                new StringSerializer());
+        try {
+            careless.initTransactions();
+            careless.beginTransaction();
+            careless.send(new ProducerRecord<>(LEDGER, 1, null, entry("abandoned", 1, 1)))
+                    .get();
+        } finally {
+            careless.close(Duration.ZERO);
+        }
     }
 
     /** The debit goes to queue 0, and the credit to queue 1. */

@@ -23,7 +23,7 @@ import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.S3Object;
 
 /** SeaweedFS on loopback with one bucket, behind a {@link FaultyProxy}. Its credentials and region are static. */
-final class ObjectServer implements AutoCloseable {
+public final class ObjectServer implements AutoCloseable {
     private static final String BUCKET = "keelmq";
     private static final String KEY = "test-key";
     private static final String SECRET = "test-secret";
@@ -37,7 +37,7 @@ final class ObjectServer implements AutoCloseable {
     private final Process process;
     private final S3Client client;
 
-    ObjectServer() throws IOException {
+    public ObjectServer() throws IOException {
         Path dir = scratch.directory();
         int port = Ports.free();
         List<String> command = new ArrayList<>(List.of(
@@ -98,7 +98,7 @@ final class ObjectServer implements AutoCloseable {
     }
 
     /** A broker's settings, with which files move at once. */
-    Map<String, String> settings() {
+    public Map<String, String> settings() {
         return Map.of(
                 "archive.url",
                 "s3://" + BUCKET + "/archive",
@@ -110,7 +110,7 @@ final class ObjectServer implements AutoCloseable {
                 "0s");
     }
 
-    static Jvm withCredentials(Jvm jvm) {
+    public static Jvm withCredentials(Jvm jvm) {
         return jvm.withOptions(
                 CREDENTIALS.entrySet().stream().map(property -> "-D" + property).toArray(String[]::new));
     }

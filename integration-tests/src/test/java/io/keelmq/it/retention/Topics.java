@@ -147,7 +147,7 @@ public final class Topics implements AutoCloseable {
         return drain(reader(topic)).stream().map(Topics::wordOf).toList();
     }
 
-    static List<ReceivedMessage> drain(Reader.Builder builder) {
+    public static List<ReceivedMessage> drain(Reader.Builder builder) {
         List<ReceivedMessage> messages = new ArrayList<>();
         try (Reader reader = builder.build()) {
             await().atMost(ProcessCluster.PATIENCE)

@@ -31,7 +31,7 @@ import java.util.concurrent.Future;
  * All that comes and goes: clients, topics, groups, members and replays. Its sends are {@code MEMORY}, which a
  * failover may lose, so it checks only that what arrives is intact and that no error is one a fault cannot explain.
  */
-final class Churn implements AutoCloseable {
+final class Churn implements Load {
     private static final String PREFIX = "visit-";
     private static final int VISIT_QUEUES = 50;
     private static final int VISIT_MESSAGES = 100;
@@ -62,7 +62,8 @@ final class Churn implements AutoCloseable {
                 cluster.client().consumer("hosts").subscribePrefix(PREFIX).start(this::inspect);
     }
 
-    void resume() {
+    @Override
+    public void resume() {
         visiting = true;
         running = thread.submit(() -> {
             while (visiting) {
@@ -74,7 +75,8 @@ final class Churn implements AutoCloseable {
     }
 
     /** Ends the visit under way, deletes what the visits left behind, and returns what went wrong. */
-    List<String> pause() throws InterruptedException, ExecutionException {
+    @Override
+    public List<String> pause() throws InterruptedException, ExecutionException {
         visiting = false;
         running.get();
         Admin admin = cluster.client().admin();
