@@ -14,12 +14,16 @@ final class Appender {
     /** Flushing at least this often keeps the disk busy under load, and a group commit's backlog short. */
     private static final long FLUSH_BYTES = 32 << 20;
 
+    /** A chunk that so few writes have filled was written in bulk, 64 KiB at a time on average. */
+    private static final int BULK_WRITES_PER_CHUNK = 32;
+
     private final Segments segments;
     private final SegmentFiles files;
     private final Spares spares;
     private final LogConfig config;
     private final Flusher flusher;
     private final Runnable wakeWorkers;
+    private final Runnable onBulkWrites;
     private final FailureLatch failureLatch;
 
     private final ByteBuffer header = ByteBuffer.allocateDirect(Entry.SEGMENT_HEADER_BYTES);
@@ -30,6 +34,7 @@ final class Appender {
     private @Nullable SegmentWriter writer;
     private PreviousEntry last = PreviousEntry.NONE;
     private long lastPayloadPosition;
+    private int writesInChunk;
     private long bytesSinceFlush;
     private long messagesSinceFlush;
     private boolean hasAppended;
@@ -43,6 +48,7 @@ final class Appender {
             LogConfig config,
             Flusher flusher,
             Runnable wakeWorkers,
+            Runnable onBulkWrites,
             FailureLatch failureLatch) {
         this.segments = segments;
         this.files = files;
@@ -50,6 +56,7 @@ final class Appender {
         this.config = config;
         this.flusher = flusher;
         this.wakeWorkers = wakeWorkers;
+        this.onBulkWrites = onBulkWrites;
         this.failureLatch = failureLatch;
     }
 
@@ -208,7 +215,15 @@ final class Appender {
         segments.advance(segment, from + bytes);
         hasAppended = true;
         bytesSinceFlush += bytes;
-        if (from == segment.start() || from / Mapping.CHUNK_BYTES != (from + bytes) / Mapping.CHUNK_BYTES) {
+        writesInChunk++;
+        boolean fillsChunk = from / Mapping.CHUNK_BYTES != (from + bytes) / Mapping.CHUNK_BYTES;
+        if (fillsChunk) {
+            if (writesInChunk <= BULK_WRITES_PER_CHUNK) {
+                onBulkWrites.run();
+            }
+            writesInChunk = 0;
+        }
+        if (fillsChunk || from == segment.start()) {
             wakeWorkers.run();
         }
     }

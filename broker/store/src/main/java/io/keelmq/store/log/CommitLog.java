@@ -54,7 +54,7 @@ public final class CommitLog implements Closeable {
             warmer.worker().wake();
             sweeper.worker().wake();
         };
-        appender = new Appender(segments, files, spares, config, flusher, wakeWorkers, failureLatch);
+        appender = new Appender(segments, files, spares, config, flusher, wakeWorkers, warmer::noteBulk, failureLatch);
         truncation = new Truncation(segments, files, flusher, sweeper, warmer);
         hot = new HotReader(segments, sweeper::freshStart);
         cold = new ColdReader(segments, new UncachedReader(config.coldReadMode()));

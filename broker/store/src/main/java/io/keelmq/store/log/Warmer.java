@@ -15,12 +15,18 @@ import org.slf4j.LoggerFactory;
  *
  * <p>A huge page is the cheapest to warm, but its fault holds a core until it is done: for milliseconds, in a virtual
  * machine whose host must first find the memory. So a chunk that there is time for is warmed in pieces, with pauses.
+ *
+ * <p>Warming fills a page with zeros, which a large write call then replaces without needing them. So while the log is
+ * written in bulk, pages are only locked once they have been written.
  */
 final class Warmer {
     private static final Logger LOG = LoggerFactory.getLogger(Warmer.class);
     private static final long IDLE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     /** If no chunk was needed for this long, there is time to spare for the next. */
     private static final long LEISURE_NANOS = TimeUnit.MILLISECONDS.toNanos(30);
+
+    /** How long after a chunk was written in bulk the next ones are expected to be too. */
+    private static final long BULK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private static final long PIECE_PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(500);
     private static final long WRITABLE_AHEAD_BYTES = 4L * Mapping.CHUNK_BYTES;
@@ -36,6 +42,7 @@ final class Warmer {
     private long openStart;
 
     private long warmedNanos = System.nanoTime();
+    private volatile long bulkUntilNanos = System.nanoTime();
 
     Warmer(Segments segments, Spares spares, LogConfig config, LongSupplier flushed, FailureLatch failureLatch) {
         this.segments = segments;
@@ -51,6 +58,13 @@ final class Warmer {
 
     Worker worker() {
         return worker;
+    }
+
+    /** A few large writes have just filled a chunk. Any thread. */
+    void noteBulk() {
+        if (config.appendMode() == AppendMode.PWRITE) {
+            bulkUntilNanos = System.nanoTime() + BULK_NANOS;
+        }
     }
 
     /** Starts over after a truncation. The worker must be paused. */
@@ -90,6 +104,9 @@ final class Warmer {
         long pauseNanos = IDLE_NANOS;
         if (last != null && open != null) {
             int offset = last.offsetOf(last.end());
+            if (System.nanoTime() - bulkUntilNanos < 0) {
+                return open.warmChunkBelow(offset - offset % Mapping.CHUNK_BYTES, lock) ? 0 : IDLE_NANOS;
+            }
             pauseNanos = warmNext(open, offset, WRITABLE_AHEAD_BYTES, warmBytes);
             passedBytes = last.fileBytes() - offset;
         }
