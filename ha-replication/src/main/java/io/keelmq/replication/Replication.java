@@ -117,13 +117,6 @@ public final class Replication implements PeerConnection.Listener {
         }
     }
 
-    /** Hands over if this is a master with an in-sync slave, and otherwise does nothing. It may be repeated. */
-    public void resign(String reason) {
-        if (master instanceof Master current) {
-            current.handOver("", reason);
-        }
-    }
-
     /**
      * Prepares for a graceful stop: a master refuses writes, drains and hands over if it can.
      *
@@ -210,7 +203,7 @@ public final class Replication implements PeerConnection.Listener {
         } else if (master instanceof Master current) {
             current.onClosed(link, reason);
         } else if (slave instanceof Slave current && current.uses(link)) {
-            current.disconnect(reason);
+            current.onClosed(reason);
         }
     }
 
@@ -257,6 +250,11 @@ public final class Replication implements PeerConnection.Listener {
     /** On a slave, the end of the master's log as last heard, and otherwise 0. Any thread may ask. */
     public long masterEnd() {
         return slave instanceof Slave current ? current.masterEnd() : 0;
+    }
+
+    /** On a slave that has just failed to connect to its master, that master's epoch, and otherwise 0. Any thread may ask. */
+    public int unreachableEpoch() {
+        return slave instanceof Slave current ? current.unreachableEpoch() : 0;
     }
 
     /** Closes every link, and ignores all that follows. */

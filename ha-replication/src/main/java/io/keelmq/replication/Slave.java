@@ -55,6 +55,9 @@ final class Slave {
     private long proposalReported;
     private volatile long masterEnd;
 
+    private boolean hasAnswered;
+    private volatile boolean unreachable;
+
     Slave(ReplicaContext context, ShardState shard, PeerConnection.Dialer dialer) {
         this.context = context;
         this.log = context.log();
@@ -83,6 +86,7 @@ final class Slave {
             follow.setBlockedAt(log.blockedAt());
         }
         heardAt = time.now();
+        hasAnswered = false;
         link = dialer.dial(masterAddress);
         link.send(ReplicationMessage.newBuilder().setFollow(follow).build());
     }
@@ -94,6 +98,10 @@ final class Slave {
 
     void onMessage(ReplicationMessage message, ByteBuffer body) {
         heardAt = time.now();
+        if (!hasAnswered) {
+            hasAnswered = true;
+            unreachable = false;
+        }
         if (message.hasAppend() && streaming) {
             onAppend(message.getAppend(), body);
         } else if (message.hasStart() && !streaming) {
@@ -291,6 +299,16 @@ final class Slave {
                 && (time.since(spokeAt) >= Timeouts.KEEPALIVE_MILLIS || proposalReported != log.heldProposal())) {
             acknowledge();
         }
+    }
+
+    void onClosed(String reason) {
+        unreachable = !hasAnswered;
+        disconnect(reason);
+    }
+
+    /** The epoch, if the last attempt to connect to its master was cut off with no answer, and otherwise 0. */
+    int unreachableEpoch() {
+        return unreachable ? shard.getEpoch() : 0;
     }
 
     void disconnect(String trouble) {

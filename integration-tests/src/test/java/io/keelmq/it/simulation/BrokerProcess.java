@@ -83,8 +83,10 @@ final class BrokerProcess implements ReplicationListener, Network.Receiver {
                     .setMemory(disk.memory)
                     .build());
         } else {
+            int unreachable = replication == null ? 0 : replication.unreachableEpoch();
             sendToNameserver(BrokerMessage.newBuilder()
-                    .setHeartbeat(Heartbeat.newBuilder().setLog(log.report()))
+                    .setHeartbeat(Heartbeat.newBuilder()
+                            .setLog(log.report().toBuilder().setUnreachableEpoch(unreachable)))
                     .build());
         }
     }

@@ -22,6 +22,7 @@ final class Liveness {
         long deadline;
         long onlineSince;
         boolean attached;
+        boolean hungUp;
         boolean leaving;
         LogReport log = LogReport.getDefaultInstance();
     }
@@ -43,6 +44,7 @@ final class Liveness {
     /** Gives a broker a full timeout to be heard from. */
     void expect(String name) {
         presence(name).deadline = now + TIMEOUT_MILLIS;
+        presence(name).hungUp = false;
     }
 
     void heard(String name, LogReport log) {
@@ -58,7 +60,19 @@ final class Liveness {
     void detached(String name) {
         Presence presence = presence(name);
         presence.attached = false;
+        presence.hungUp = true;
         presence.deadline = Math.min(presence.deadline, now + REATTACH_MILLIS);
+    }
+
+    /** A master whose stream has closed is not waited for once a slave has failed to connect to it too. */
+    void giveUpIfUnreachable(String master, int epoch) {
+        Presence presence = brokers.get(master);
+        if (presence != null
+                && presence.hungUp
+                && brokers.keySet().stream()
+                        .anyMatch(name -> isOnline(name) && log(name).getUnreachableEpoch() == epoch)) {
+            presence.deadline = Math.min(presence.deadline, now);
+        }
     }
 
     void leaving(String name) {

@@ -56,6 +56,27 @@ class ShardElectionTest {
     }
 
     @Test
+    void aClosedStreamElectsAtOnceWhenASlaveCannotReachThatMasterEither() {
+        election.heartbeat(b, LogReport.newBuilder().setUnreachableEpoch(1).build());
+        pass(Liveness.TIMEOUT_MILLIS, a, b);
+        assertThat(election.master()).as("on the slave's word alone").isEqualTo("a");
+
+        election.disconnected(a);
+        election.tick(now);
+
+        assertThat(election.master()).isEqualTo("b");
+    }
+
+    @Test
+    void aSlavesWordOnAnotherEpochHurriesNoElection() {
+        election.heartbeat(b, LogReport.newBuilder().setUnreachableEpoch(7).build());
+        election.disconnected(a);
+        election.tick(now);
+
+        assertThat(election.master()).isEqualTo("a");
+    }
+
+    @Test
     void aMasterThatAttachesAgainInTimeKeepsItsEpoch() {
         ShardState before = election.state();
         election.disconnected(a);

@@ -191,6 +191,7 @@ final class NameserverLink implements AutoCloseable {
         private int heartbeatMillis;
         private int sinceHeartbeatMillis;
         private int silenceMillis;
+        private int toldUnreachableEpoch;
         private boolean ended;
 
         Attachment(Address address) {
@@ -221,10 +222,18 @@ final class NameserverLink implements AutoCloseable {
                 retry("this broker's log thread is stuck, most likely on its disk");
             } else if (silenceMillis > MAX_SILENCE_MILLIS + heartbeatMillis) {
                 retry("it does not answer");
-            } else if (isRegistered() && sinceHeartbeatMillis >= heartbeatMillis) {
+            } else if (isRegistered()) {
+                sendHeartbeatIfDue(owner.logReport());
+            }
+        }
+
+        /** The loss of the master is told at once, since an election may wait for it. */
+        private void sendHeartbeatIfDue(LogReport log) {
+            if (sinceHeartbeatMillis >= heartbeatMillis || log.getUnreachableEpoch() != toldUnreachableEpoch) {
                 sinceHeartbeatMillis = 0;
+                toldUnreachableEpoch = log.getUnreachableEpoch();
                 requests.onNext(BrokerMessage.newBuilder()
-                        .setHeartbeat(Heartbeat.newBuilder().setLog(owner.logReport()))
+                        .setHeartbeat(Heartbeat.newBuilder().setLog(log))
                         .build());
             }
         }

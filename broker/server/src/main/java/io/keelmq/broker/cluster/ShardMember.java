@@ -305,7 +305,6 @@ public final class ShardMember implements Nameservers.Link {
 
         @Override
         public LogReport logReport() {
-
             long end = store.endPosition();
             long durable = Math.min(store.everCommitted(), store.flushedPosition());
             return LogReport.newBuilder()
@@ -322,6 +321,7 @@ public final class ShardMember implements Nameservers.Link {
                     .setDiskFull(store.isDiskFull())
                     .setRefilling(!store.hasCompleteState())
                     .setFormatLevel(Entry.SUPPORTED_FORMAT_LEVEL)
+                    .setUnreachableEpoch(replication instanceof Replication current ? current.unreachableEpoch() : 0)
                     .build();
         }
 
