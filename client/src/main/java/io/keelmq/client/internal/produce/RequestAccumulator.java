@@ -107,6 +107,17 @@ final class RequestAccumulator {
         }
     }
 
+    void closeIfSmallerThan(int bytes) {
+        lock.lock();
+        try {
+            if (open != null && open.sizeBytes() < bytes) {
+                closeOpen();
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
     private void closeOpen() {
         if (open != null) {
             lastBytes = open.sizeBytes();

@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.produce;
 
+import io.keelmq.client.Durability;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.MessageTooLargeException;
 import io.keelmq.client.internal.cluster.BrokerConnection;
@@ -34,6 +35,15 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
     /** With two, a message seldom waits for another's round trip; with more, batches shrink for no gain. */
     private static final int EAGER_REQUESTS = 2;
 
+    /**
+     * An answer at {@code DISK} waits for an fsync, which readers need not. So a small open request waits only this long
+     * for one, while the window has room.
+     */
+    private static final long DISK_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    /** One that has passed this within that time is filling fast, and is cheaper to send when it is full. */
+    private static final int SMALL_REQUEST_BYTES = 64 << 10;
+
     private static final long LONGEST_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     /** The request between the accumulator and the sequencer. */
@@ -53,6 +63,7 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
     private final long tickNanos;
     private @Nullable Staged staged;
     private boolean ticking;
+    private boolean awaitsDisk;
 
     ShardSender(
             Cluster cluster,
@@ -134,6 +145,10 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
         if (staged == null) {
             accumulator.limitTo(limitBytes);
             stage(accumulator.take(sequencer.size() < EAGER_REQUESTS));
+            if (staged == null && config.durability() == Durability.DISK && !awaitsDisk && !accumulator.isEmpty()) {
+                awaitsDisk = true;
+                loop.schedule(this::stopAwaitingDisk, DISK_WAIT_NANOS, TimeUnit.NANOSECONDS);
+            }
         }
         if (staged == null || !staged.sealed().isDone()) {
             return null;
@@ -151,6 +166,12 @@ final class ShardSender implements Sequencer.Outcomes<PendingRequest> {
             wake();
         }
         return null;
+    }
+
+    private void stopAwaitingDisk() {
+        awaitsDisk = false;
+        accumulator.closeIfSmallerThan(SMALL_REQUEST_BYTES);
+        pump();
     }
 
     private @Nullable KeelException flawOf(Staged done, int limitBytes, int maxMessageBytes) {
