@@ -136,6 +136,12 @@ final class ReplicaChooser {
         }
     }
 
+    /** The queue's offset has jumped. One that lagged most likely still does, and if not, its slave says so. */
+    void moved(History queue) {
+        queue.refusedBy = List.of();
+        queue.mustStay = false;
+    }
+
     /** Forgets what was learnt about the queue's next batch. */
     void startOver(History queue) {
         queue.holders = null;

@@ -150,7 +150,7 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         cursor.offset = offset;
         cursor.epoch = epoch;
         cursor.damagedCopies = 0;
-        chooser.startOver(cursor.history);
+        chooser.moved(cursor.history);
         place(cursor);
     }
 

@@ -33,6 +33,17 @@ class ReplicaChooserTest {
     }
 
     @Test
+    void aSeekKeepsALaggingQueueOffTheMaster() {
+        ReplicaChooser chooser = chooser(ReplicaPolicy.AUTOMATIC, 1, broker("b"));
+        chooser.lagging(queue, List.of("b"), 0);
+        chooser.refused(queue, "b");
+
+        chooser.moved(queue);
+
+        assertThat(chooser.choose(queue, 0)).isEqualTo(new Choice("b", Mode.CATCH_UP, 0));
+    }
+
+    @Test
     void consumersSpreadOverSlavesButPreferReadOnlyOnes() {
         List<String> spread = new ArrayList<>();
         for (int seed = 0; seed < 200; seed++) {
