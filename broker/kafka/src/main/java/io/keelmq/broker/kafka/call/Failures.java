@@ -1,10 +1,12 @@
 package io.keelmq.broker.kafka.call;
 
 import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.wire.ProblemException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.apache.kafka.common.errors.ApiException;
@@ -109,6 +111,11 @@ public final class Failures {
         return switch (cause) {
             case ApiException own -> ApiError.fromThrowable(own);
             case ProblemException problem -> new ApiError(byProblem.apply(problem), problem.getMessage());
+            case RejectedExecutionException _ ->
+                translate(
+                        ProblemException.retriable(ProblemCode.UNAVAILABLE, "the broker is stopping; try again"),
+                        byProblem,
+                        unexpected);
             default -> {
                 LOG.error("Cannot answer a Kafka client", cause);
                 yield new ApiError(unexpected, "the broker failed; see its log");
