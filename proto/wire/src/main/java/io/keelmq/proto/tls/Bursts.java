@@ -16,7 +16,7 @@ import java.nio.channels.ClosedChannelException;
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 final class Bursts extends ChannelDuplexHandler {
-    static final int BURST_BYTES = 64 * 1024;
+    static final int BURST_BYTES = 256 * 1024;
 
     @SuppressWarnings("NullAway.Init")
     private PendingWriteQueue waiting;
