@@ -237,6 +237,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <!-- Cluster tests wait for much of their time, so two classes run at once, each JVM with its own ports. -->
+          <forkCount>2</forkCount>
+          <systemPropertyVariables>
+            <keelmq.fork>$${surefire.forkNumber}</keelmq.fork>
+          </systemPropertyVariables>
           <environmentVariables>
             <!-- The engine is local. When the build is in a container, Testcontainers may pull an image to find it. -->
             <TESTCONTAINERS_HOST_OVERRIDE>localhost</TESTCONTAINERS_HOST_OVERRIDE>

@@ -7,6 +7,7 @@ import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Metrics;
 import io.keelmq.it.cluster.Ports;
+import io.keelmq.it.cluster.TakesTurns;
 import io.keelmq.it.tools.NeedsTools;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,9 +24,11 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code keelmq dev}, and {@code keelmq store} on what it leaves. */
+@ExtendWith(TakesTurns.class)
 class DevTest {
     private final int port = Ports.freeRun(4);
     private final Shell keelmq = new Shell("127.0.0.1:" + port);

@@ -11,8 +11,10 @@ import java.util.stream.IntStream;
  * takes a server's port while that server is down.
  */
 public final class Ports {
-    private static final int FIRST = 12_000;
-    private static final int COUNT = 20_000;
+    private static final int COUNT = 10_000;
+
+    /** Maven runs the tests in two JVMs at once. */
+    private static final int FIRST = 12_000 + Integer.getInteger("keelmq.fork", 0) % 2 * COUNT;
 
     private static int next = ThreadLocalRandom.current().nextInt(COUNT);
 

@@ -1,5 +1,6 @@
 package io.keelmq.it.container;
 
+import io.keelmq.it.cluster.TakesTurns;
 import io.keelmq.it.tools.NeedsTools;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
@@ -13,5 +14,5 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Retention(RetentionPolicy.RUNTIME)
 @Tag("container")
 @NeedsTools("docker")
-@ExtendWith(Image.Packaged.class)
+@ExtendWith({Image.Packaged.class, TakesTurns.class})
 public @interface ContainerTest {}

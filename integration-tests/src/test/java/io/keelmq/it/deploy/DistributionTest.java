@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Ports;
+import io.keelmq.it.cluster.TakesTurns;
 import io.keelmq.it.container.Image;
 import io.keelmq.it.tools.NeedsTools;
 import java.io.IOException;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 @NeedsTools({"bash", "tar"})
 @ExtendWith(Image.Packaged.class)
+@ExtendWith(TakesTurns.class)
 class DistributionTest {
     private static final String JAVA_HOME = System.getProperty("java.home");
 

@@ -76,11 +76,20 @@ class ArchiveTest {
             cluster.brokers().forEach(Node::terminate);
             flipBit(first, 10);
             assertThat(verify(first).exitCode()).isOne();
-            Files.delete(flipBit(second, 500));
+            // The two messages may share a file, and the same page must not go from both replicas.
+            Path batches = flipBit(second, 500);
+            Files.delete(batches.resolveSibling(batches.getFileName().toString().replace(".batches", ".index")));
             cluster.brokers().forEach(Node::launch);
             cluster.brokers().forEach(Node::awaitReady);
             patiently().untilAsserted(() -> assertThat(contentsOf(first)).isEqualTo(contentsOf(second)));
             assertThat(topics.read("kept")).isEqualTo(words("kept", 0, MESSAGES));
+
+            second.terminate();
+            Files.delete(Topics.filesWith(second.directory().resolve("archive"), Topics.word("kept", 500))
+                    .getFirst());
+            second.launch();
+            second.awaitReady();
+            patiently().untilAsserted(() -> assertThat(contentsOf(second)).isEqualTo(contentsOf(first)));
 
             flipBit(first, 305);
             flipBit(second, 305);

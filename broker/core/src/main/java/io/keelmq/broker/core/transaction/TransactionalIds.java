@@ -48,7 +48,7 @@ public final class TransactionalIds implements StateMachine {
         return Collections.unmodifiableCollection(byName.values());
     }
 
-    List<TransactionStatus> unfinished() {
+    public List<TransactionStatus> unfinished() {
         return List.copyOf(unfinished.values());
     }
 
