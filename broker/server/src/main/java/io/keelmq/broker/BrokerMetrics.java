@@ -238,7 +238,7 @@ final class BrokerMetrics {
 
         MetricSet bucket = new MetricSet(registry, "bucket");
         bucket.count("requests", "Calls to the object store.", directory.bucket::requests);
-        bucket.count("failures", "Those that failed.", directory.bucket::failures);
+        bucket.count("failures", "Calls to the object store that failed.", directory.bucket::failures);
         bucket.gauge(
                 "retired.objects",
                 "Objects that wait to be deleted.",
@@ -286,7 +286,11 @@ final class BrokerMetrics {
                         "held.messages",
                         "messages past their retention that the group has yet to read.",
                         LagMonitor.Backlog::heldMessages),
-                perGroup(group, "held.bytes", "about their size.", LagMonitor.Backlog::heldBytes),
+                perGroup(
+                        group,
+                        "held.bytes",
+                        "the rough size of the messages past their retention that the group has yet to read.",
+                        LagMonitor.Backlog::heldBytes),
                 perGroup(
                         group,
                         "missed.messages",

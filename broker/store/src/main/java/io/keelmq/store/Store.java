@@ -222,11 +222,6 @@ public final class Store implements Closeable {
         return log.maxPayloadBytes();
     }
 
-    /** For how long the fsync in progress has run; 0 if there is none. */
-    public long flushStallNanos() {
-        return log.flushStallNanos();
-    }
-
     public StoreStats stats() {
         return new StoreStats(
                 state.index.queueCount(),

@@ -81,10 +81,6 @@ public final class StoreReader {
         return log.hotWindowStart();
     }
 
-    public boolean isDamaged() {
-        return damage.exists();
-    }
-
     /** Oldest first. */
     public List<EpochStart> epochs() {
         return view.state.epochs.list();

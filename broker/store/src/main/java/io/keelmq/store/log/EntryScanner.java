@@ -71,10 +71,6 @@ public final class EntryScanner implements AutoCloseable {
         return Entry.appendTime(window, at);
     }
 
-    public int crc() {
-        return Entry.crc(window, at);
-    }
-
     public boolean startsSegment() {
         return Entry.startsSegment(window, at);
     }

@@ -28,10 +28,6 @@ public final class Lease implements AutoCloseable {
         this.length = length;
     }
 
-    public long position() {
-        return position;
-    }
-
     public int length() {
         return length;
     }

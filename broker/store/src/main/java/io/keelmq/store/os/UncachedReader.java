@@ -25,11 +25,6 @@ public final class UncachedReader {
         this.mayGoDirect = mode == ColdReadMode.UNCACHED;
     }
 
-    /** The way in use, which turns from {@code UNCACHED} to {@code EVICT} at the first read that the kernel refuses. */
-    public ColdReadMode mode() {
-        return mode;
-    }
-
     /** Fills what remains of {@code into}, or throws {@link EOFException}. */
     public void read(Path file, long offset, ByteBuffer into) throws IOException {
         read(file, offset, into, KEEP_NOTHING);

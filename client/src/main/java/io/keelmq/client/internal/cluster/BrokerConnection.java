@@ -91,14 +91,6 @@ public final class BrokerConnection {
         return welcome;
     }
 
-    public Address address() {
-        return address;
-    }
-
-    public EventLoop eventLoop() {
-        return loop;
-    }
-
     public boolean isClosed() {
         return closeCause != null;
     }

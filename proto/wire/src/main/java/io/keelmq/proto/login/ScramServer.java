@@ -56,10 +56,6 @@ public final class ScramServer {
                 ProblemCode.UNAUTHENTICATED, "the user is unknown or the secret is wrong; check both");
     }
 
-    public String user() {
-        return parsed.getUsername();
-    }
-
     public String challenge() {
         return challenge.toString();
     }
