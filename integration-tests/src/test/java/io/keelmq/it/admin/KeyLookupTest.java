@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.keelmq.cli.dev.LocalCluster;
 import io.keelmq.client.Admin;
+import io.keelmq.client.Compression;
 import io.keelmq.client.Consumer;
 import io.keelmq.client.DeadLetterException;
 import io.keelmq.client.KeyMatch;
@@ -22,6 +23,7 @@ import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.it.cluster.SharedCluster;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -66,6 +68,42 @@ class KeyLookupTest {
 
         assertThat(bodies("mixed", "o-17", 10)).containsExactlyInAnyOrderElementsOf(codecs);
         assertThat(bodies("mixed", "o-18", 10)).isEmpty();
+    }
+
+    /** A send with no key at all is marked so, and the index passes over it. */
+    @Test
+    void findsTheFewKeysAmongLargeSendsWithNone() throws Exception {
+        admin.createTopic("sparse", 2);
+        String large = " ".repeat(20_000);
+        List<String> keyed = new ArrayList<>();
+        for (Compression codec : Compression.values()) {
+            try (Producer producer =
+                    CLUSTER.client().producer().compression(codec).build()) {
+                for (int i = 0; i < 100; i++) {
+                    Message.Builder message = Message.to("sparse").queue(i % 2).body(codec + "-" + i + large);
+                    if (i % 33 == 32) {
+                        message.key("rare");
+                        keyed.add(codec + "-" + i);
+                    }
+                    var _ = producer.send(message.build());
+                }
+            }
+        }
+        String bootstrap = CLUSTER.servers().kafkaAddresses().getFirst().toString();
+        try (var kafka = new KafkaProducer<>(
+                Map.of("bootstrap.servers", bootstrap, "batch.size", 100_000),
+                new StringSerializer(),
+                new StringSerializer())) {
+            for (int i = 0; i < 100; i++) {
+                String key = i % 33 == 32 ? "rare" : null;
+                if (key != null) {
+                    keyed.add("kafka-" + i);
+                }
+                var _ = kafka.send(new ProducerRecord<>("sparse", i % 2, key, "kafka-" + i + large));
+            }
+        }
+
+        assertThat(bodies("sparse", "rare", 100)).containsExactlyInAnyOrderElementsOf(keyed);
     }
 
     @Test

@@ -51,7 +51,7 @@ final class BatchTarget implements FuzzTarget {
         if (input[0] != AS_IT_IS && record.limit() >= BatchRecord.HEADER_BYTES) {
             record = repaired(input[0] == COMPRESS_AND_REPAIR ? compressed(record) : record);
         }
-        boolean admitted = BatchCheck.problem(record, 0) == null;
+        boolean admitted = new BatchCheck().problem(record, 0) == null;
         if (!BatchRecord.isFramed(record, 0)) {
             require(!admitted, "the broker let in what is no batch");
             return false;

@@ -61,7 +61,7 @@ public class Batches extends HotPath {
 
     @Benchmark
     public String check() {
-        return BatchCheck.problem(stored, 0);
+        return new BatchCheck().problem(stored, 0);
     }
 
     @Benchmark

@@ -4,7 +4,7 @@ import io.keelmq.proto.batch.LogRecord;
 import java.nio.ByteBuffer;
 
 /**
- * The store's control records. A reader must understand them all.
+ * The store's control records. A reader must understand all but the last.
  *
  * <pre>
  * type                 payload
@@ -21,9 +21,10 @@ import java.nio.ByteBuffer;
  * 12 archive proposed  a manifest change
  * 13 archive adopted   a manifest change
  * 14 manifest          a manifest change, int64 position of the last adoption; in checkpoints only
+ * 15 keyless           nothing: no message in the rest of the entry has a key
  * </pre>
  *
- * Those from 11 on need format level 2.
+ * Those from 11 to 14 need format level 2.
  */
 public final class StoreRecord {
     public static final int EPOCH_START = 2;
@@ -39,6 +40,10 @@ public final class StoreRecord {
     public static final int ARCHIVE_PROPOSED = 12;
     public static final int ARCHIVE_ADOPTED = 13;
     public static final int MANIFEST = 14;
+    public static final int KEYLESS = 15;
+
+    /** For fewer bytes of batches, {@link #keyless} would not repay its own. */
+    public static final int MIN_KEYLESS_BYTES = 16 << 10;
 
     /** The least format level of a log that may hold start offsets or an archive. */
     public static final int RETENTION_LEVEL = 2;
@@ -78,6 +83,11 @@ public final class StoreRecord {
                 .putLong(start)
                 .putLong(end)
                 .flip();
+    }
+
+    /** Spares the index of keys on every replica from reading the entry. */
+    public static ByteBuffer keyless() {
+        return LogRecord.allocate(KEYLESS, false, 0).flip();
     }
 
     private static ByteBuffer ofInt(int type, int value) {

@@ -5,10 +5,12 @@ import static io.keelmq.store.keys.KeyFile.ROWS_PER_PAGE;
 
 import io.keelmq.proto.batch.BatchReader;
 import io.keelmq.proto.batch.BatchRecord;
+import io.keelmq.proto.batch.LogRecord;
 import io.keelmq.proto.batch.MalformedBatchException;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.batch.TransactionalBatch;
+import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.os.NativeCalls;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -60,7 +62,9 @@ final class KeyFileWriter {
         RecordIterator record = new RecordIterator(records);
         while (record.nextIfWhole()) {
             int at = record.at();
-            if (record.type() != BatchRecord.TYPE) {
+            if (record.type() == StoreRecord.KEYLESS && record.length() == LogRecord.HEADER_BYTES) {
+                return true;
+            } else if (record.type() != BatchRecord.TYPE) {
                 continue;
             } else if (!BatchRecord.hasValidEnvelope(records, at)) {
                 return false;

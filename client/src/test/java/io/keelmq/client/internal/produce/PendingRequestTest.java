@@ -131,7 +131,7 @@ class PendingRequestTest {
         ByteBuffer records = body.nioBuffer();
         BatchReader reader = new BatchReader();
         for (int at = 0; at < records.limit(); at += LogRecord.length(records, at)) {
-            assertThat(BatchCheck.problem(records, at)).isNull();
+            assertThat(new BatchCheck().problem(records, at)).isNull();
             assertThat(LogRecord.length(records, at)).isLessThanOrEqualTo(PendingRequest.FULL_BATCH_BYTES);
             List<String> queue = bodies.computeIfAbsent(
                     QueueId.queue(BatchRecord.queueId(records, at)), unused -> new ArrayList<>());

@@ -3,15 +3,21 @@ package io.keelmq.proto.batch;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What a broker checks before it stores a batch. It reads in place, and never decompresses. */
+/** What a broker checks before it stores a batch. It reads in place, and never decompresses. One thread at a time. */
 public final class BatchCheck {
     /** A message with no key, body or header. */
     private static final int MIN_MESSAGE_BYTES = 7;
 
-    private BatchCheck() {}
+    private final BatchReader reader = new BatchReader();
+    private boolean mayHaveKeys;
+
+    /** False if no batch that has passed this check has a key. A compressed one may. */
+    public boolean mayHaveKeys() {
+        return mayHaveKeys;
+    }
 
     /** Why the record between {@code at} and the buffer's limit cannot be stored, or null if it can. */
-    public static @Nullable String problem(ByteBuffer buffer, int at) {
+    public @Nullable String problem(ByteBuffer buffer, int at) {
         if (!BatchRecord.isFramed(buffer, at)) {
             return "it is not a batch record whose lengths agree";
         }
@@ -40,15 +46,16 @@ public final class BatchCheck {
         if (count != BatchRecord.messageCount(buffer, at)) {
             return "it claims " + count + " messages but " + BatchRecord.messageCount(buffer, at) + " offsets";
         }
+        mayHaveKeys |= codec != Codec.NONE;
         return codec == Codec.NONE ? problemInMessages(buffer, at) : null;
     }
 
-    private static @Nullable String problemInMessages(ByteBuffer buffer, int at) {
-        BatchReader reader = new BatchReader();
+    private @Nullable String problemInMessages(ByteBuffer buffer, int at) {
         try {
             reader.open(buffer, at);
             while (reader.next()) {
                 // Stepping is the check.
+                mayHaveKeys |= reader.hasKey();
             }
             return null;
         } catch (MalformedBatchException e) {

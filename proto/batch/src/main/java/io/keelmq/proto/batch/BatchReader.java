@@ -2,6 +2,7 @@ package io.keelmq.proto.batch;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -145,6 +146,10 @@ public final class BatchReader {
         return hasLogAppendTime ? greatestTimestamp : timestamp;
     }
 
+    public boolean hasKey() {
+        return keyLength >= 0;
+    }
+
     public byte @Nullable [] key() {
         return keyLength < 0 ? null : copy(keyAt, keyLength);
     }
@@ -257,7 +262,24 @@ public final class BatchReader {
         return true;
     }
 
+    /** Nearly every number takes one or two bytes, which this reads without a loop. */
     private long readNumber() {
+        if (limit - at >= 2) {
+            long first = buffer.get(at);
+            if (first >= 0) {
+                at++;
+                return (first >>> 1) ^ -(first & 1);
+            }
+            long second = buffer.get(at + 1);
+            if (second >= 0) {
+                at += 2;
+                return (second << 6 | (first & 0x7F) >>> 1) ^ -(first & 1);
+            }
+        }
+        return readAnyNumber();
+    }
+
+    private long readAnyNumber() {
         long zigzag = 0;
         for (int shift = 0; shift < Long.SIZE && at < limit; shift += 7) {
             byte next = buffer.get(at++);
@@ -287,6 +309,11 @@ public final class BatchReader {
     private byte[] copy(int from, int length) {
         if (length <= 0) {
             return EMPTY;
+        }
+        if (buffer.hasArray()) {
+            // The JVM does not first fill this one with zeros.
+            int start = buffer.arrayOffset() + from;
+            return Arrays.copyOfRange(buffer.array(), start, start + length);
         }
         byte[] bytes = new byte[length];
         buffer.get(from, bytes);

@@ -30,6 +30,12 @@ public final class ForeignBatch {
     private final BatchReader message = new BatchReader();
     private long decodedBytes;
     private boolean deferred;
+    private boolean keyed;
+
+    /** Whether the batch that last passed the check has a message with a key. */
+    public boolean hasKeys() {
+        return keyed;
+    }
 
     /** Whether the batch that last passed the check has a scheduled or prepared message. */
     public boolean hasDeferred() {
@@ -61,6 +67,7 @@ public final class ForeignBatch {
         long before = decodedBytes;
         decodedBytes += isCompressed(record) ? BatchReader.MAX_DECODED_BYTES : 0;
         deferred = false;
+        keyed = false;
         long messageBytes = 0;
         long tagBits = 0;
         long maxTimestamp = Long.MIN_VALUE;
@@ -73,10 +80,11 @@ public final class ForeignBatch {
                             "a message of " + message.contentBytes()
                                     + " bytes is above this broker's max-message-size of " + rules.maxMessageBytes());
                 }
-                if (rules.needsKeys() && message.key() == null) {
+                if (rules.needsKeys() && !message.hasKey()) {
                     return invalid("a compacted topic takes no message without a key");
                 }
                 deferred |= message.isDeferred();
+                keyed |= message.hasKey();
                 messageBytes += message.messageBytes();
                 tagBits |= Tags.bit(message.tag());
                 maxTimestamp = Math.max(maxTimestamp, message.timestampMillis());

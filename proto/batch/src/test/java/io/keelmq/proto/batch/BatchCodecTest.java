@@ -67,7 +67,7 @@ class BatchCodecTest {
         }
         reseal(record);
 
-        if (BatchCheck.problem(record, 0) == null) {
+        if (new BatchCheck().problem(record, 0) == null) {
             try {
                 assertThat(Sample.read(record)).hasSize(BatchRecord.messageCount(record, 0));
             } catch (MalformedBatchException e) {
@@ -91,17 +91,17 @@ class BatchCodecTest {
     @Example
     void theCheckSaysWhatIsWrong() {
         ByteBuffer record = Sample.write(List.of(RUN), Codec.NONE);
-        assertThat(BatchCheck.problem(record.slice(0, 100), 0)).contains("lengths");
+        assertThat(new BatchCheck().problem(record.slice(0, 100), 0)).contains("lengths");
 
         record.putInt(KafkaBatch.COUNT, 2);
-        assertThat(BatchCheck.problem(record, 0)).contains("checksum");
-        assertThat(BatchCheck.problem(reseal(record), 0)).contains("2 messages but 1 offsets");
+        assertThat(new BatchCheck().problem(record, 0)).contains("checksum");
+        assertThat(new BatchCheck().problem(reseal(record), 0)).contains("2 messages but 1 offsets");
 
         record.putInt(KafkaBatch.LAST_OFFSET_DELTA, 1);
-        assertThat(BatchCheck.problem(reseal(record), 0)).isEqualTo("message 1 of 2 is cut short");
+        assertThat(new BatchCheck().problem(reseal(record), 0)).isEqualTo("message 1 of 2 is cut short");
 
         record.putShort(KafkaBatch.ATTRIBUTES, (short) 5);
-        assertThat(BatchCheck.problem(reseal(record), 0)).contains("only a codec");
+        assertThat(new BatchCheck().problem(reseal(record), 0)).contains("only a codec");
     }
 
     @Property

@@ -51,7 +51,7 @@ class KafkaCompatibilityTest {
         List<Sample> samples = Sample.randomBatch(random);
         ByteBuffer record = enveloped(kafkaBatch(samples, codec));
 
-        assertThat(BatchCheck.problem(record, 0)).isNull();
+        assertThat(new BatchCheck().problem(record, 0)).isNull();
         assertThat(Sample.read(record)).isEqualTo(samples);
     }
 

@@ -102,7 +102,7 @@ public final class DeferredSends {
      */
     ByteBuffer timerOf(ByteBuffer record) {
         LogRecord.writeHeader(record, 0, record.limit(), BatchRecord.TYPE, true);
-        if (BatchCheck.problem(record, 0) instanceof String reason) {
+        if (new BatchCheck().problem(record, 0) instanceof String reason) {
             throw ProblemException.permanent(ProblemCode.MALFORMED_BATCH, "the batch is malformed: " + reason);
         }
         try {

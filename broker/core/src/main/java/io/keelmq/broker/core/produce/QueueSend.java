@@ -16,6 +16,9 @@ public final class QueueSend {
     /** How many replicas must be in sync for it to be stored. */
     final int minInSync;
 
+    /** False once it is known that none of its messages has a key. */
+    public boolean mayHaveKeys = true;
+
     /** Why it was not stored, or null. */
     public @Nullable ProblemException refusal;
 

@@ -15,6 +15,7 @@ import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.batch.TransactionalBatch;
 import io.keelmq.proto.wire.ProblemException;
 import io.keelmq.store.Store;
+import io.keelmq.store.checkpoint.StoreRecord;
 import io.keelmq.store.log.Entry;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.ReferenceCountUtil;
@@ -199,6 +200,10 @@ public final class QueueSendService {
 
         private void appendEntry(ByteBuffer bytes) {
             List<ByteBuffer> runs = new ArrayList<>();
+            if (entry.stream().noneMatch(batch -> batch.mayHaveKeys)
+                    && entry.stream().mapToInt(batch -> batch.length).sum() >= StoreRecord.MIN_KEYLESS_BYTES) {
+                runs.add(StoreRecord.keyless());
+            }
             for (int first = 0, end; first < entry.size(); first = end) {
                 int length = entry.get(first).length;
                 for (end = first + 1; end < entry.size() && entry.get(end).at == entry.get(first).at + length; end++) {

@@ -15,6 +15,7 @@ import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.batch.Schedule;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.store.checkpoint.StoreRecord;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,6 +32,7 @@ final class SendBatches {
     private final ByteBuffer body;
     private final SortedMap<Integer, ProblemException> refusals = new TreeMap<>();
     private final int count;
+    private final boolean mayHaveKeys;
 
     /** By index, the records that are stored in the place of scheduled and prepared batches. */
     final Map<Integer, ByteBuffer> timers = new HashMap<>();
@@ -47,6 +49,7 @@ final class SendBatches {
      */
     SendBatches(ByteBuffer body, int maxBatchBytes, DeferredSends deferred) {
         this.body = body;
+        BatchCheck check = new BatchCheck();
         RecordIterator batch = new RecordIterator(body);
         while (batch.nextIfWhole() && batch.index() < Limits.MAX_QUEUES_PER_REQUEST) {
             if (batch.length() > maxBatchBytes) {
@@ -60,7 +63,7 @@ final class SendBatches {
                 } catch (ProblemException refusal) {
                     refusals.put(batch.index(), refusal);
                 }
-            } else if (BatchCheck.problem(body, batch.at()) instanceof String reason) {
+            } else if (check.problem(body, batch.at()) instanceof String reason) {
                 refuse(batch, ProblemCode.MALFORMED_BATCH, "the batch is malformed: " + reason);
             } else {
                 hasNewerCodec |= BatchRecord.hasNewerCodec(body, batch.at());
@@ -73,6 +76,7 @@ final class SendBatches {
                             + " whole batch records, and this one is not from byte " + batch.at() + " on");
         }
         count = batch.index();
+        mayHaveKeys = check.mayHaveKeys();
     }
 
     int bytes() {
@@ -135,6 +139,10 @@ final class SendBatches {
         records.add(ProducerSequences.sendRecord(producerId, sequence, refusals));
         if (owner != null) {
             records.add(owner);
+        }
+        // With no refusals, it fits in the room that is kept for them.
+        if (!mayHaveKeys && refusals.isEmpty() && bytes() >= StoreRecord.MIN_KEYLESS_BYTES) {
+            records.add(StoreRecord.keyless());
         }
         int runStart = 0;
         for (RecordIterator batch = new RecordIterator(body);

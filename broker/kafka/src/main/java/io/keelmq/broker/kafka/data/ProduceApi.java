@@ -268,6 +268,7 @@ public final class ProduceApi {
         Part part = merged.parts.get(merged.faults.size());
         ByteBuffer record = merged.records.slice(part.send.at, part.send.length);
         ForeignBatch.Fault fault = merged.checker.check(record, part.queue, part.rules);
+        part.send.mayHaveKeys = merged.checker.hasKeys();
         DeferredSends deferred = cluster.core().produce.deferred;
         if (fault != null || !merged.checker.hasDeferred()) {
             merged.faults.add(fault);
