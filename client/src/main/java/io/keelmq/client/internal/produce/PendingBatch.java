@@ -27,10 +27,11 @@ final class PendingBatch {
     final boolean deferred;
 
     private final BatchWriter writer = new BatchWriter();
-    private final int headerAt;
+    private int headerAt;
     private int sizeBytes = BatchRecord.HEADER_BYTES;
-    private @Nullable PendingSend first;
-    private @Nullable PendingSend last;
+    private int gatheredTo;
+    private long nextOffset;
+    private @Nullable KeelException failure;
 
     PendingBatch(TopicRoute topic, long queueId, int headerAt, boolean deferred) {
         this.deferred = deferred;
@@ -61,44 +62,47 @@ final class PendingBatch {
                 message.headers(),
                 message.hasBody() ? message.body() : null);
         sizeBytes += send.to - at;
-        if (last == null) {
-            first = send;
-        } else {
-            last.next = send;
-        }
-        last = send;
+        send.batch = this;
         return send.to;
     }
 
-    /** For a batch with no other's messages between its own. */
-    void finishInPlace(ByteBuffer buffer) {
-        finish(buffer, headerAt, headerAt + sizeBytes, Codec.NONE);
+    /** Gives the batch a place in another buffer, which {@link #gather} then fills, and returns where that ends. */
+    int moveTo(int at) {
+        headerAt = at;
+        gatheredTo = at + BatchRecord.HEADER_BYTES;
+        return at + sizeBytes;
     }
 
-    /** Gathers the messages into a finished record in another buffer, and returns where that ends. */
-    int finishInto(ByteBuffer source, ByteBuffer target, int at, Codec codec) {
-        int end = at + BatchRecord.HEADER_BYTES;
-        for (PendingSend send = first; send != null; send = send.next) {
-            target.put(end, source, send.from, send.to - send.from);
-            end += send.to - send.from;
-        }
-        return finish(target, at, end, codec);
+    void gather(PendingSend send, ByteBuffer source, ByteBuffer target) {
+        target.put(gatheredTo, source, send.from, send.to - send.from);
+        gatheredTo += send.to - send.from;
     }
 
-    private int finish(ByteBuffer buffer, int from, int to, Codec codec) {
-        int end = writer.finishAt(buffer, from, to, deferred ? Codec.NONE : codec);
+    /**
+     * Makes a record of messages that lie together, and returns where it ends.
+     *
+     * @param at where it is to start, which is before its place if earlier batches have been compressed
+     */
+    int finish(ByteBuffer buffer, int at, Codec codec) {
+        int length = writer.finishAt(buffer, headerAt, headerAt + sizeBytes, deferred ? Codec.NONE : codec) - headerAt;
         if (deferred) {
-            LogRecord.writeHeader(buffer, from, end - from, Schedule.REQUEST_TYPE, true);
+            LogRecord.writeHeader(buffer, headerAt, length, Schedule.REQUEST_TYPE, true);
         }
-        return end;
+        if (at != headerAt) {
+            buffer.put(at, buffer, headerAt, length);
+            headerAt = at;
+        }
+        return at + length;
     }
 
-    /** Decodes the messages from the batch's finished record, and gives up their futures with them. */
-    List<HeldMessage> takeBack(ByteBuffer buffer, int recordAt) {
+    /** Decodes the messages from the batch's finished record, and pairs them with its futures. */
+    List<HeldMessage> takeBack(ByteBuffer buffer, List<PendingSend> sends) {
         BatchReader reader = new BatchReader();
-        reader.open(buffer, recordAt);
+        reader.open(buffer, headerAt);
         List<HeldMessage> messages = new ArrayList<>();
-        for (PendingSend send = first; send != null && reader.next(); send = unlink(send)) {
+        for (int i = 0; reader.next(); i++) {
+            PendingSend send = sends.get(i);
+            send.batch = null;
             Message.Builder message = Message.to(topic.name());
             if (reader.hasBody()) {
                 message.body(reader.body());
@@ -112,28 +116,24 @@ final class PendingBatch {
             Message decoded = message.build();
             messages.add(new HeldMessage(decoded, MessageSize.check(decoded), reader.timestampMillis(), send));
         }
-        first = null;
-        last = null;
         return messages;
     }
 
-    void complete(long baseOffset) {
-        long offset = baseOffset;
-        for (PendingSend send = first; send != null; send = unlink(send)) {
-            send.complete(new Receipt(topic.name(), QueueId.queue(queueId), offset++));
-        }
+    void storedAt(long baseOffset) {
+        nextOffset = baseOffset;
     }
 
-    void fail(KeelException failure, UnseenFailures unseen) {
-        for (PendingSend send = first; send != null; send = unlink(send)) {
+    void failWith(KeelException cause) {
+        failure = cause;
+    }
+
+    /** Gives the next of its futures the batch's outcome. */
+    void complete(PendingSend send, UnseenFailures unseen) {
+        send.batch = null;
+        if (failure == null) {
+            send.complete(new Receipt(topic.name(), QueueId.queue(queueId), nextOffset++));
+        } else {
             unseen.fail(send, failure);
         }
-    }
-
-    /** A future that the sender keeps must not keep the rest of its batch alive. */
-    private static @Nullable PendingSend unlink(PendingSend send) {
-        PendingSend next = send.next;
-        send.next = null;
-        return next;
     }
 }

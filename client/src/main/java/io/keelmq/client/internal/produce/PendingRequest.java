@@ -1,5 +1,7 @@
 package io.keelmq.client.internal.produce;
 
+import static java.util.Objects.requireNonNull;
+
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
 import io.keelmq.client.internal.cluster.Failures;
@@ -7,7 +9,6 @@ import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.BatchRecord;
 import io.keelmq.proto.batch.Codec;
-import io.keelmq.proto.batch.RecordIterator;
 import io.keelmq.proto.data.BatchRefusal;
 import io.keelmq.proto.data.Expansions;
 import io.keelmq.proto.data.Stored;
@@ -18,9 +19,9 @@ import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.util.collection.LongObjectHashMap;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -31,8 +32,8 @@ import org.jspecify.annotations.Nullable;
  * The messages that go to a shard as one send, in one pooled buffer for all their queues.
  *
  * <p>Messages are encoded in the order they arrive, each batch's first after a gap for the header. If no batch was
- * interrupted by another, sealing only fills in the headers, and the socket reads the one copy ever made. Otherwise,
- * or to compress, sealing gathers the batches into a second buffer. It then never changes, so a retry is identical.
+ * interrupted by another, sealing only fills in the headers, and the socket reads the one copy ever made. Otherwise
+ * sealing first gathers the batches into a second buffer. It then never changes, so a retry is identical.
  *
  * <p>It passes from thread to thread, and is never used by two at once.
  */
@@ -59,11 +60,14 @@ final class PendingRequest {
 
     private final int fullBytes;
     private final List<PendingBatch> batches = new ArrayList<>();
+
+    /** In the order of their arrival, which is also their order in memory, and so the fastest to walk. */
+    private final List<PendingSend> sends = new ArrayList<>();
+
     private final LongObjectHashMap<PendingBatch> newestByQueue;
     /** By topic id, for the topics that have been expanded. */
     private Map<Integer, Expansions> expansions = Map.of();
 
-    private int reroutedMessages;
     private @Nullable PendingBatch current;
     private ByteBuf bytes;
     private ByteBuffer view;
@@ -97,6 +101,7 @@ final class PendingRequest {
         reserve(BatchRecord.HEADER_BYTES + messageBytes);
         current = message.isDeferred() ? newBatch(topic, queueId, true) : batchFor(topic, queueId, messageBytes);
         end = current.append(view, end, message, timestampMillis, send);
+        sends.add(send);
         chargedBytes += SendBuffer.charge(messageBytes);
         if (messageBytes > Limits.SMALL_MESSAGE_BYTES) {
             largeMessageBytes = Math.max(largeMessageBytes, MessageSize.ownBytes(message));
@@ -168,23 +173,28 @@ final class PendingRequest {
         if (sealed) {
             return;
         }
-        if (interleaved || (codec != Codec.NONE && !batches.isEmpty())) {
-            gather(codec);
-        } else {
-            batches.forEach(batch -> batch.finishInPlace(view));
+        if (interleaved) {
+            gather();
+        }
+        end = 0;
+        for (PendingBatch batch : batches) {
+            end = batch.finish(view, end, codec);
         }
         sealed = true;
     }
 
-    private void gather(Codec codec) {
+    private void gather() {
         ByteBuf scattered = bytes;
         ByteBuffer source = view;
         bytes = allocate(end);
         try {
             view = bytes.nioBuffer(0, end);
-            end = 0;
+            int at = 0;
             for (PendingBatch batch : batches) {
-                end = batch.finishInto(source, view, end, codec);
+                at = batch.moveTo(at);
+            }
+            for (PendingSend send : sends) {
+                requireNonNull(send.batch).gather(send, source, view);
             }
         } finally {
             scattered.release();
@@ -205,20 +215,26 @@ final class PendingRequest {
         if (answer.getRefusalsCount() == 0) {
             return;
         }
-        BitSet refused = new BitSet();
+        Map<PendingBatch, List<PendingSend>> refused = new LinkedHashMap<>();
         answer.getRefusalsList().stream()
                 .filter(refusal -> refusal.getProblem().getCode() == ProblemCode.TOPIC_EXPANDED)
-                .forEach(refusal -> refused.set(refusal.getBatchIndex()));
-        for (RecordIterator batch = new RecordIterator(view.slice(0, end)); batch.next(); ) {
-            int i = batch.index();
-            if (refused.get(i)) {
-                List<HeldMessage> messages = batches.get(i).takeBack(view, batch.at());
-                chargedBytes -=
-                        messages.stream().mapToLong(HeldMessage::chargedBytes).sum();
-                reroutedMessages += messages.size();
-                reroute.accept(batches.get(i).topic, messages);
+                .mapToInt(BatchRefusal::getBatchIndex)
+                .filter(index -> index >= 0 && index < batches.size())
+                .sorted()
+                .forEach(index -> refused.put(batches.get(index), new ArrayList<>()));
+        for (PendingSend send : sends) {
+            List<PendingSend> ofBatch = refused.get(send.batch);
+            if (ofBatch != null) {
+                ofBatch.add(send);
             }
         }
+        sends.removeIf(send -> refused.containsKey(send.batch));
+        refused.forEach((batch, ofBatch) -> {
+            List<HeldMessage> messages = batch.takeBack(view, ofBatch);
+            chargedBytes -=
+                    messages.stream().mapToLong(HeldMessage::chargedBytes).sum();
+            reroute.accept(batch.topic, messages);
+        });
     }
 
     /** Completes the futures, and returns how many succeeded. */
@@ -240,17 +256,25 @@ final class PendingRequest {
         int storedMessages = 0;
         for (int i = 0; i < batches.size(); i++) {
             if (refusals[i] != null) {
-                batches.get(i).fail(Failures.of(refusals[i].getProblem()), unseen);
+                batches.get(i).failWith(Failures.of(refusals[i].getProblem()));
             } else {
-                batches.get(i).complete(answer.getBaseOffsets(storedBatches++));
+                batches.get(i).storedAt(answer.getBaseOffsets(storedBatches++));
                 storedMessages += batches.get(i).messageCount();
             }
         }
+        completeSends(unseen);
         return storedMessages;
     }
 
     void fail(KeelException failure, UnseenFailures unseen) {
-        batches.forEach(batch -> batch.fail(failure, unseen));
+        batches.forEach(batch -> batch.failWith(failure));
+        completeSends(unseen);
+    }
+
+    private void completeSends(UnseenFailures unseen) {
+        for (PendingSend send : sends) {
+            requireNonNull(send.batch).complete(send, unseen);
+        }
     }
 
     int sizeBytes() {
@@ -262,7 +286,7 @@ final class PendingRequest {
     }
 
     int messageCount() {
-        return batches.stream().mapToInt(PendingBatch::messageCount).sum() - reroutedMessages;
+        return sends.size();
     }
 
     long catalogVersion() {

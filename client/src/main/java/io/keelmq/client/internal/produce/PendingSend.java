@@ -4,7 +4,7 @@ import io.keelmq.client.Receipt;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The future that a sender holds. It doubles as its batch's list node, which saves an object for each message. */
+/** The future that a sender holds. It also notes where its message is, which saves an object for each. */
 final class PendingSend extends ObservedFuture<Receipt> {
     /** Where the encoded message lies in its request, until that is sealed. */
     int from;
@@ -14,8 +14,9 @@ final class PendingSend extends ObservedFuture<Receipt> {
     /** Its sender chose the queue, so it stays there if it is routed again. */
     boolean hasChosenQueue;
 
+    /** Null once it has left its request, so that a future which the sender keeps holds nothing else. */
     @Nullable
-    PendingSend next;
+    PendingBatch batch;
 
     /** Set while its failure counts as unseen. */
     volatile @Nullable Runnable onSeen;
