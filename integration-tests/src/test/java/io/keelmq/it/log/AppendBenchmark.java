@@ -1,5 +1,7 @@
 package io.keelmq.it.log;
 
+import static org.awaitility.Awaitility.await;
+
 import com.sun.management.OperatingSystemMXBean;
 import io.keelmq.store.log.AppendMode;
 import io.keelmq.store.log.CommitLog;
@@ -10,12 +12,14 @@ import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.HdrHistogram.Histogram;
 import picocli.CommandLine;
@@ -36,6 +40,11 @@ public final class AppendBenchmark implements Callable<Integer> {
 
     @Option(names = "--seconds", description = "For each row.")
     double seconds = 8;
+
+    @Option(
+            names = "--pause-micros",
+            description = "After each append. With a pause, the log first gets time to warm up.")
+    long pauseMicros;
 
     @Option(names = "--segment-mib")
     long segmentMib = 1024;
@@ -89,6 +98,10 @@ public final class AppendBenchmark implements Callable<Integer> {
         long deviceBefore = deviceBytesWritten(home);
         long cpuBefore = cpuNanos();
         try (CommitLog log = CommitLog.open(config, flushes)) {
+            if (pauseMicros > 0 && warmed) {
+                await().atMost(Duration.ofMinutes(1)).until(() -> log.lockedBytes() >= config.segmentBytes() / 2);
+                Thread.sleep(Duration.ofSeconds(2));
+            }
             long began = System.nanoTime();
             append(log, payload(bytes), forced, flushes, nanos, began + (long) (runSeconds * 1e9));
             log.flush();
@@ -110,7 +123,7 @@ public final class AppendBenchmark implements Callable<Integer> {
         }
     }
 
-    private static void append(
+    private void append(
             CommitLog log, ByteBuffer payload, boolean forced, Flushes flushes, Histogram nanos, long deadline)
             throws InterruptedException {
         for (long now = System.nanoTime(); now < deadline; ) {
@@ -123,7 +136,8 @@ public final class AppendBenchmark implements Callable<Integer> {
             }
             long done = System.nanoTime();
             nanos.recordValue(done - now);
-            now = done;
+            LockSupport.parkNanos(pauseMicros * 1_000);
+            now = pauseMicros > 0 ? System.nanoTime() : done;
         }
     }
 
