@@ -1,6 +1,8 @@
 package io.keelmq.nameserver.election;
 
 import io.keelmq.proto.shard.LogReport;
+import io.keelmq.proto.shard.Member;
+import io.keelmq.proto.shard.ShardState;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -64,13 +66,14 @@ final class Liveness {
         presence.deadline = Math.min(presence.deadline, now + REATTACH_MILLIS);
     }
 
-    /** A master whose stream has closed is not waited for once a slave has failed to connect to it too. */
-    void giveUpIfUnreachable(String master, int epoch) {
-        Presence presence = brokers.get(master);
+    /** A master whose stream has closed is not waited for once an in-sync slave has failed to connect to it too. */
+    void giveUpIfUnreachable(ShardState shard) {
+        Presence presence = brokers.get(shard.getMaster().getName());
         if (presence != null
                 && presence.hungUp
-                && brokers.keySet().stream()
-                        .anyMatch(name -> isOnline(name) && log(name).getUnreachableEpoch() == epoch)) {
+                && shard.getInSyncList().stream()
+                        .map(Member::getName)
+                        .anyMatch(name -> isOnline(name) && log(name).getUnreachableEpoch() == shard.getEpoch())) {
             presence.deadline = Math.min(presence.deadline, now);
         }
     }

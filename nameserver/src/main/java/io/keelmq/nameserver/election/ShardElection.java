@@ -59,7 +59,7 @@ public final class ShardElection {
     /** Lets time pass, by a monotonic clock. Call it every 50 to 100 ms. */
     public void tick(long nowMillis) {
         liveness.tick(nowMillis);
-        liveness.giveUpIfUnreachable(state.getMaster().getName(), state.getEpoch());
+        liveness.giveUpIfUnreachable(state);
         electIfNeeded("", "");
     }
 

@@ -68,7 +68,9 @@ class ShardElectionTest {
     }
 
     @Test
-    void aSlavesWordOnAnotherEpochHurriesNoElection() {
+    void theWordOfASlaveOnAnotherEpochOrOutOfSyncHurriesNoElection() {
+        Member cutOff = election.register(process("c").build());
+        election.heartbeat(cutOff, LogReport.newBuilder().setUnreachableEpoch(1).build());
         election.heartbeat(b, LogReport.newBuilder().setUnreachableEpoch(7).build());
         election.disconnected(a);
         election.tick(now);

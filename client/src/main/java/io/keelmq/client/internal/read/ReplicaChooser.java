@@ -136,8 +136,8 @@ final class ReplicaChooser {
         }
     }
 
-    /** The queue's offset has jumped. One that lagged most likely still does, and if not, its slave says so. */
-    void moved(History queue) {
+    /** A queue that lagged still does at an earlier offset, so it need not ask the master. */
+    void movedBack(History queue) {
         queue.refusedBy = List.of();
         queue.mustStay = false;
     }

@@ -147,10 +147,16 @@ final class ShardFetcher implements BrokerSubscription.Listener {
 
     /** Places a cursor whose offset has jumped. */
     private void move(FetchCursor cursor, long offset, int epoch) {
+        if (offset <= cursor.offset) {
+            chooser.movedBack(cursor.history);
+        } else {
+            // Only the master is sure to have an offset further on.
+            chooser.startOver(cursor.history);
+            cursor.leftBecause = ReplicaSwitch.Reason.CAUGHT_UP;
+        }
         cursor.offset = offset;
         cursor.epoch = epoch;
         cursor.damagedCopies = 0;
-        chooser.moved(cursor.history);
         place(cursor);
     }
 
@@ -335,6 +341,8 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         FetchBuffer.Fetched fetched = cursor.rangeTo(resumeOffset, null, gap, subscription.broker.getName());
         fetched.range().epochAfter = epoch;
         deliver(List.of(fetched));
+        // A slave that held the queue may still hold what an election has cut.
+        chooser.startOver(cursor.history);
         move(cursor, resumeOffset, epoch);
     }
 

@@ -33,12 +33,12 @@ class ReplicaChooserTest {
     }
 
     @Test
-    void aSeekKeepsALaggingQueueOffTheMaster() {
+    void aSeekBackKeepsALaggingQueueOffTheMaster() {
         ReplicaChooser chooser = chooser(ReplicaPolicy.AUTOMATIC, 1, broker("b"));
         chooser.lagging(queue, List.of("b"), 0);
         chooser.refused(queue, "b");
 
-        chooser.moved(queue);
+        chooser.movedBack(queue);
 
         assertThat(chooser.choose(queue, 0)).isEqualTo(new Choice("b", Mode.CATCH_UP, 0));
     }
