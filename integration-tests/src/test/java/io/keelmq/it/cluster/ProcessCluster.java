@@ -96,6 +96,13 @@ public final class ProcessCluster implements AutoCloseable {
         return List.copyOf(nodes);
     }
 
+    /** A ZooKeeper says that it is ready once its port is open, which can be long before it has joined the others. */
+    public void awaitWholeEnsemble() {
+        await("every ZooKeeper is in the quorum")
+                .atMost(PATIENCE)
+                .until(() -> zookeepers.stream().allMatch(node -> node.metrics().sum("keelmq_zookeeper_znodes") > 0));
+    }
+
     public List<Node> zookeepers() {
         return List.copyOf(zookeepers);
     }

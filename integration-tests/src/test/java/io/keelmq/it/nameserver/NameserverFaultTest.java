@@ -85,6 +85,7 @@ class NameserverFaultTest {
                         .start();
                 Traffic traffic = new Traffic(cluster)) {
             for (Node zookeeper : cluster.zookeepers()) {
+                cluster.awaitWholeEnsemble();
                 zookeeper.kill();
                 cluster.client().admin().createTopic("without-" + zookeeper.name(), 1);
                 traffic.flow();

@@ -36,6 +36,7 @@ import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.EndTxnResponseData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.InitProducerIdResponseData;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.junit.jupiter.api.BeforeEach;
@@ -201,7 +202,15 @@ class KafkaTransactionTest {
                 newer.call(add, 3);
                 assertThat(produce(newer, id, given, 1, "second")).isEqualTo("2");
 
-                assertThatThrownBy(() -> old.call(commit, 3)).isInstanceOf(UncheckedIOException.class);
+                // The broker refuses and hangs up, and the refusal may or may not leave first.
+                assertThatThrownBy(() -> {
+                            for (int i = 0; i < 10; i++) {
+                                assertThat(old.<EndTxnResponseData>call(commit, 3)
+                                                .errorCode())
+                                        .isEqualTo(Errors.NOT_COORDINATOR.code());
+                            }
+                        })
+                        .isInstanceOf(UncheckedIOException.class);
                 assertThat(newer.<EndTxnResponseData>call(commit.setCommitted(false), 3)
                                 .errorCode())
                         .isZero();
