@@ -237,8 +237,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- Cluster tests wait for much of their time, so two classes run at once, each JVM with its own ports. -->
-          <forkCount>2</forkCount>
+          <!-- With -DforkCount=2, each JVM takes ports of its own. -->
           <systemPropertyVariables>
             <keelmq.fork>$${surefire.forkNumber}</keelmq.fork>
           </systemPropertyVariables>

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 public final class Ports {
     private static final int COUNT = 10_000;
 
-    /** Maven runs the tests in two JVMs at once. */
+    /** Maven may run the tests in two JVMs at once. */
     private static final int FIRST = 12_000 + Integer.getInteger("keelmq.fork", 0) % 2 * COUNT;
 
     private static int next = ThreadLocalRandom.current().nextInt(COUNT);
