@@ -246,6 +246,9 @@ public final class Nameserver implements AutoCloseable {
             if (!candidacy.isConnected()) {
                 return Readiness.notReady("not connected to ZooKeeper");
             }
+            if (state.expectsBrokers()) {
+                return Readiness.notReady("ZooKeeper has been restarted, and the brokers have yet to register");
+            }
             return companionsReady.getAsBoolean()
                     ? Readiness.ready(isActive() ? "active" : "standby")
                     : Readiness.notReady("waiting for the brokers in this process");

@@ -53,6 +53,7 @@ final class StateThread {
     private volatile @Nullable Standing standing;
     private volatile @Nullable Term term;
     private volatile boolean stopping;
+    private volatile boolean expectsBrokers;
     private int leadsLostBeforeTerm;
     private long nextAttemptMillis;
 
@@ -73,6 +74,11 @@ final class StateThread {
 
     boolean isActive() {
         return term != null;
+    }
+
+    /** After a restart of ZooKeeper, a broker that is stopped before it has registered holds up its whole shard. */
+    boolean expectsBrokers() {
+        return isActive() && expectsBrokers;
     }
 
     CompletableFuture<Void> stopped() {
@@ -121,9 +127,11 @@ final class StateThread {
         Term current = term;
         if (current != null) {
             current.tick(paused);
+            expectsBrokers = current.shards().expectsAnyBroker();
         } else if (now.candidacy().leads() && !stopping && clock.now() >= nextAttemptMillis) {
             leadsLostBeforeTerm = now.candidacy().leadsLost();
             Term begun = new Term(now.candidacy().beginTerm(), now.config(), clock::now);
+            expectsBrokers = begun.shards().expectsAnyBroker();
             term = begun;
             LOG.info("Active in term {} of cluster {}", begun.number(), clusterId());
             roleKnown.complete(null);

@@ -35,14 +35,27 @@ import org.awaitility.core.ConditionFactory;
 
 /** A real ZooKeeper with real nameservers, and the gRPC channels to them. Closes all that it has started. */
 final class ControlPlane implements AutoCloseable {
-    final EmbeddedZooKeeper zookeeper;
+    EmbeddedZooKeeper zookeeper;
     final ScheduledExecutorService heartbeats = Executors.newSingleThreadScheduledExecutor();
 
+    private final Path dir;
     private final Deque<AutoCloseable> started = new ArrayDeque<>();
     private final Map<Nameserver, ManagedChannel> channels = new HashMap<>();
 
     ControlPlane(Path dir) throws IOException {
-        zookeeper = own(EmbeddedZooKeeper.start(Settings.of(Map.of("dir", dir.toString(), "listen", "127.0.0.1:0"))));
+        this.dir = dir;
+        zookeeper = startZooKeeper();
+    }
+
+    /** On the same data, and another port. */
+    void restartZooKeeper() throws IOException {
+        started.remove(zookeeper);
+        zookeeper.close();
+        zookeeper = startZooKeeper();
+    }
+
+    private EmbeddedZooKeeper startZooKeeper() throws IOException {
+        return own(EmbeddedZooKeeper.start(Settings.of(Map.of("dir", dir.toString(), "listen", "127.0.0.1:0"))));
     }
 
     static ConditionFactory await() {

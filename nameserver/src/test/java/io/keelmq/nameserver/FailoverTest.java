@@ -16,6 +16,10 @@ import io.keelmq.proto.control.TopicList;
 import io.keelmq.proto.shard.ShardState;
 import io.keelmq.proto.wire.Handshake;
 import java.io.IOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -57,6 +61,33 @@ class FailoverTest {
 
         assertThat(master.state).isEqualTo(before);
         assertThat(first.stopped()).isCompleted();
+    }
+
+    @Test
+    void afterARestartOfZooKeeperANameserverIsReadyOnlyOnceItsBrokersAreBackOrOverdue() throws Exception {
+        Nameserver first = plane.nameserver();
+        ScriptedBroker master = plane.broker(first, "a", "a1");
+        ScriptedBroker slave = plane.broker(first, "a", "a2");
+        master.takeInSync(slave);
+        first.close();
+        plane.restartZooKeeper();
+
+        Nameserver second = plane.nameserver();
+        await().until(second::isActive);
+        slave.attach(second);
+        await().until(() -> isReady(second));
+
+        assertThat(plane.firstShard(second).getMaster())
+                .as("the master that never came back has been given up by now")
+                .isEmpty();
+    }
+
+    private static boolean isReady(Nameserver server) throws Exception {
+        try (HttpClient http = HttpClient.newHttpClient()) {
+            HttpRequest probe = HttpRequest.newBuilder(URI.create("http://" + server.httpAddress() + "/health/ready"))
+                    .build();
+            return http.send(probe, HttpResponse.BodyHandlers.discarding()).statusCode() == 200;
+        }
     }
 
     @Test

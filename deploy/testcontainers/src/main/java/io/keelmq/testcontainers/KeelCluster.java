@@ -155,9 +155,15 @@ public final class KeelCluster implements Startable {
         // Until a restarted broker is ready, the nameserver may still be speaking of its previous run.
         expected.forEach(broker -> Patience.DEFAULT.await(broker + " to be ready", broker::whyNotReady));
         List<String> names = expected.stream().map(KeelServer::name).toList();
+        // A nameserver that has just started lists the stored in-sync set before it has heard from any of them.
         awaitShard(
-                names + " to be in sync",
-                shard -> leader(shard).isPresent() && shard.inSync().containsAll(names));
+                names + " to be online and in sync",
+                shard -> leader(shard).isPresent()
+                        && shard.brokers().stream()
+                                .filter(broker -> broker.online() && broker.inSync())
+                                .map(ClusterStatus.Broker::name)
+                                .toList()
+                                .containsAll(names));
     }
 
     private Running launch(Network network) {

@@ -181,6 +181,11 @@ final class Shard {
         return stored.getAwaitedCount() > 0;
     }
 
+    /** Whether a broker that it waits for still has time to register. */
+    boolean expectsAnyBroker() {
+        return stored.getAwaitedList().stream().anyMatch(broker -> !election.isLost(broker));
+    }
+
     String masterDisk() {
         return stored.getMaster().getDiskId();
     }

@@ -126,6 +126,10 @@ public final class Shards {
         return shards.values().stream().anyMatch(Shard::awaitsAnyBroker);
     }
 
+    public boolean expectsAnyBroker() {
+        return shards.values().stream().anyMatch(Shard::expectsAnyBroker);
+    }
+
     /** An empty id stands for a shard that has no master. */
     public List<String> masterDisks() {
         return shards.values().stream().map(Shard::masterDisk).toList();
