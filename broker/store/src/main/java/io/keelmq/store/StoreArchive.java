@@ -111,6 +111,7 @@ public final class StoreArchive {
      */
     public synchronized void sweep(List<Path> parts, Version settled, int lossyEpoch) throws IOException {
         remember(settled);
+        reader.forgetRetiredFiles();
         directory.sweep(
                 parts,
                 settled.manifest,

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.SequencedMap;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,11 @@ public final class ArchiveIndex {
                         ByteBuffer.allocate(Pages.BYTES).put(0, read, i * Pages.BYTES, Pages.BYTES));
             }
             return Pages.at(read, 0);
+        }
+
+        /** Lets go of the pages of all other files. */
+        synchronized void keepOnly(Set<ArchiveId> files) {
+            pages.keySet().removeIf(key -> !files.contains(key.file()));
         }
 
         private synchronized void keep(Key key, ByteBuffer page) {

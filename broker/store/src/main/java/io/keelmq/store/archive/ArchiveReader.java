@@ -8,6 +8,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,6 +37,11 @@ public final class ArchiveReader {
 
     public Manifest manifest() {
         return manifest.get();
+    }
+
+    /** Frees the cached index pages of files that were merged, rewritten or have expired. */
+    public void forgetRetiredFiles() {
+        cache.keepOnly(manifest().named().stream().map(ArchiveFile::id).collect(Collectors.toSet()));
     }
 
     public ArchiveIndex index(ArchiveFile file) {
