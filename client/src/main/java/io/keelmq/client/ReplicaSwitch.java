@@ -15,6 +15,8 @@ public record ReplicaSwitch(String shard, String from, String to, Reason reason,
         /** The broker died, froze, lost its role or did not hold their messages. */
         UNAVAILABLE,
         /** The broker's copy failed its checksum. */
-        DAMAGED
+        DAMAGED,
+        /** They were moved forward, to offsets that only the master is sure to have. If they still lag, they leave it again. */
+        SEEK
     }
 }

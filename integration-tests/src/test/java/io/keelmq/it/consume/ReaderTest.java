@@ -1,5 +1,7 @@
 package io.keelmq.it.consume;
 
+import static io.keelmq.client.ReplicaSwitch.Reason.LAGGING;
+import static io.keelmq.client.ReplicaSwitch.Reason.SEEK;
 import static io.keelmq.it.consume.Orders.MOMENT;
 import static io.keelmq.it.consume.Orders.PATIENCE;
 import static io.keelmq.it.consume.Orders.assertExactly;
@@ -189,6 +191,47 @@ class ReaderTest {
             assertThat(poll(slave, 2_001))
                     .allMatch(message -> message.servedBy().endsWith("-b"));
         }
+    }
+
+    @Test
+    void aSeekForwardLeavesTheSlaveAndOnlyAQueueThatStillLagsReturnsThere() {
+        Orders orders = new Orders(keel, 1);
+        for (int i = 0; i < 20; i++) {
+            orders.send(100, 1_000);
+        }
+        List<ReplicaSwitch.Reason> reasons = new CopyOnWriteArrayList<>();
+        // The small buffer keeps the reader from catching up by itself.
+        try (Reader reader = keel.reader()
+                .subscribe(orders.topic)
+                .lagThresholdBytes(500_000)
+                .bufferBytes(64 << 10)
+                .maxMessages(1)
+                .onReplicaSwitch(move -> reasons.add(move.reason()))
+                .build()) {
+            assertNext(reader, 0, "-b");
+            assertThat(reasons).containsExactly(LAGGING);
+
+            reader.seek(orders.queue(0), 1_050);
+            assertNext(reader, 1_050, "-b");
+            reader.seek(orders.queue(0), 150);
+            assertNext(reader, 150, "-b");
+            assertThat(reasons).containsExactly(LAGGING, SEEK, LAGGING);
+
+            reader.seek(Start.latest());
+            orders.send(3);
+            assertNext(reader, 2_000, "-a");
+            assertThat(reasons).containsExactly(LAGGING, SEEK, LAGGING, SEEK);
+
+            reader.seek(orders.queue(0), 7);
+            assertNext(reader, 7, "-b");
+            assertThat(numbers(poll(reader, 1_993))).isEqualTo(range(10, 2_003));
+        }
+    }
+
+    private static void assertNext(Reader reader, int first, String brokerSuffix) {
+        List<ReceivedMessage> messages = poll(reader, 3);
+        assertThat(numbers(messages)).isEqualTo(range(first, first + 3));
+        assertThat(messages).allMatch(message -> message.servedBy().endsWith(brokerSuffix));
     }
 
     @Test

@@ -183,7 +183,7 @@ public final class Fetcher {
         closed = true;
         ticker.cancel(false);
         cluster.routes().removeListener(routeListener);
-        shards.values().forEach(ShardFetcher::close);
+        shards.values().forEach(fetcher -> fetcher.placer.close());
         offsets.close();
         switches.log();
     }
@@ -215,21 +215,21 @@ public final class Fetcher {
     private long creditShareBytes() {
         int subscriptions = 0;
         for (ShardFetcher fetcher : shards.values()) {
-            subscriptions += fetcher.subscriptions().size();
+            subscriptions += fetcher.placer.subscriptions().size();
         }
         return Math.max(1, config.bufferBytes() / CREDIT_FRACTION / Math.max(1, subscriptions));
     }
 
     private void refill() {
         buffer.takeUnparked().forEach(queue -> shardOf(queue).unpark(queue));
-        shards.values().forEach(fetcher -> fetcher.subscriptions().forEach(BrokerSubscription::topUpCredit));
+        shards.values().forEach(fetcher -> fetcher.placer.subscriptions().forEach(BrokerSubscription::topUpCredit));
     }
 
     private void routeChanged(String shard) {
         ShardRoute route = cluster.routes().shard(shard);
         ShardFetcher fetcher = shards.get(shard);
         if (fetcher != null && route != null) {
-            fetcher.routeChanged(route);
+            fetcher.placer.routeChanged(route);
         }
         offsets.routeChanged(shard);
     }
@@ -242,7 +242,7 @@ public final class Fetcher {
         buffer.evict(sink.hungQueues())
                 .forEach(dropped -> shardOf(dropped.queue()).evicted(dropped));
         long nowNanos = System.nanoTime();
-        shards.values().forEach(fetcher -> fetcher.tick(nowNanos));
+        shards.values().forEach(fetcher -> fetcher.placer.tick(nowNanos));
         context.barriers().tick();
         switches.logIfDue();
     }

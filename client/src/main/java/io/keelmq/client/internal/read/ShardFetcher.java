@@ -1,79 +1,57 @@
 package io.keelmq.client.internal.read;
 
-import static java.util.Objects.requireNonNull;
+import static io.keelmq.client.internal.read.CursorPlacer.RETRY_NANOS;
+import static io.keelmq.client.internal.read.CursorPlacer.SLOW_RETRY_NANOS;
 
-import io.keelmq.client.DamagedDataException;
 import io.keelmq.client.Gap;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.PermissionDeniedException;
-import io.keelmq.client.ReplicaPolicy;
 import io.keelmq.client.ReplicaSwitch;
 import io.keelmq.client.internal.cluster.Failures;
-import io.keelmq.client.internal.cluster.OwnerThread;
 import io.keelmq.proto.base.Problem;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.batch.QueueId;
-import io.keelmq.proto.control.BrokerRoute;
-import io.keelmq.proto.control.ShardRoute;
 import io.keelmq.proto.data.Expansions;
 import io.keelmq.proto.data.QueuesStopped;
-import java.util.Collection;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps each cursor of one shard subscribed where the {@link ReplicaChooser} wants it. Whatever goes wrong with a
- * cursor, the cure is to place it again, now or later, from the offset that it has reached.
+ * The cursors of one shard, and what to do about each thing that the application or a broker says of them. Whatever goes
+ * wrong with a cursor, the cure is to have the {@link CursorPlacer} place it again, now or later, from the offset that
+ * it has reached.
  */
 final class ShardFetcher implements BrokerSubscription.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(ShardFetcher.class);
-    private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-    private static final long SLOW_RETRY_NANOS = TimeUnit.SECONDS.toNanos(5);
-    private static final long WARNING_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(30);
 
     final EpochOrigins origins = new EpochOrigins();
+    final CursorPlacer placer;
 
     private final FetchContext context;
     private final Map<QueueBuffer, FetchCursor> cursors = new HashMap<>();
     private final ReplicaChooser chooser;
-    private final Map<String, BrokerSubscription> subscriptions = new HashMap<>();
     /** By topic id, how many expansions the shard is known to have fenced. */
     private final Map<Integer, Integer> fenced = new HashMap<>();
-
-    private ShardRoute route;
-    private Set<FetchCursor> unplaced = new LinkedHashSet<>();
-    /** Cursors with a due time: to try again if they have no subscription, and to review their choice if they have. */
-    private final Set<FetchCursor> waiting = new LinkedHashSet<>();
-
-    private long nextDueNanos;
-    private long warnedAtNanos = System.nanoTime() - WARNING_INTERVAL_NANOS;
-    private boolean flushScheduled;
 
     ShardFetcher(FetchContext context, String shard) {
         this.context = context;
         chooser = new ReplicaChooser(
                 context.config().replicaPolicy(), ThreadLocalRandom.current().nextLong());
-        ShardRoute known = context.cluster().routes().shard(shard);
-        route = known != null ? known : ShardRoute.newBuilder().setName(shard).build();
-        chooser.routeChanged(route);
-    }
-
-    Collection<BrokerSubscription> subscriptions() {
-        return subscriptions.values();
+        placer = new CursorPlacer(context, shard, chooser, origins, this);
     }
 
     /** Fetches the queue from this offset, whether or not it was being fetched. */
     void seek(QueueBuffer queue, long offset, int epoch) {
         FetchCursor cursor = cursors.computeIfAbsent(queue, FetchCursor::new);
         cursor.parked = false;
+        if (offset > cursor.offset) {
+            cursor.leftBecause = ReplicaSwitch.Reason.SEEK;
+        }
         move(cursor, offset, epoch);
         context.barriers().release(queue);
         holdAtFences(cursor, fenced);
@@ -114,7 +92,7 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         context.barriers().release(queue);
         FetchCursor cursor = cursors.remove(queue);
         if (cursor != null) {
-            place(cursor);
+            placer.place(cursor);
         }
     }
 
@@ -131,18 +109,8 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         FetchCursor cursor = cursors.get(queue);
         if (cursor != null) {
             cursor.parked = false;
-            place(cursor);
+            placer.place(cursor);
         }
-    }
-
-    /** Takes nothing more for the cursor until it has been subscribed afresh, if it wants data at all. */
-    private void place(FetchCursor cursor) {
-        OwnerThread.check(context.loop());
-        cursor.live = false;
-        cursor.subscribeNumber = 0;
-        waiting.remove(cursor);
-        unplaced.add(cursor);
-        scheduleFlush();
     }
 
     /** Places a cursor whose offset has jumped. */
@@ -152,99 +120,47 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         } else {
             // Only the master is sure to have an offset further on.
             chooser.startOver(cursor.history);
-            cursor.leftBecause = ReplicaSwitch.Reason.CAUGHT_UP;
         }
         cursor.offset = offset;
         cursor.epoch = epoch;
         cursor.damagedCopies = 0;
-        place(cursor);
+        placer.place(cursor);
     }
 
     @Override
     public void ended(FetchCursor cursor) {
-        place(cursor);
+        placer.place(cursor);
     }
 
     @Override
     public void deliver(List<FetchBuffer.Fetched> ranges) {
-        context.buffer().add(ranges).forEach(full -> park(cursors.get(full)));
-    }
-
-    private void park(@Nullable FetchCursor cursor) {
-        if (cursor == null) {
-            return;
-        }
-        cursor.parked = true;
-        if (cursor.broker != null) {
-            subscriptionOf(cursor).windDown(cursor);
-            scheduleFlush();
-        }
-    }
-
-    void routeChanged(ShardRoute changed) {
-        route = changed;
-        chooser.routeChanged(changed);
-        for (BrokerSubscription subscription : List.copyOf(subscriptions.values())) {
-            BrokerRoute now = broker(subscription.broker.getName());
-            if (now == null
-                    || !now.getAddress().equals(subscription.broker.getAddress())
-                    || subscription.toMaster != now.getName().equals(changed.getMaster())
-                    || (!subscription.toMaster && !now.getOnline())) {
-                drop(subscription);
+        for (QueueBuffer full : context.buffer().add(ranges)) {
+            FetchCursor cursor = cursors.get(full);
+            if (cursor != null) {
+                placer.park(cursor);
             }
         }
-        waiting.stream().filter(cursor -> cursor.broker == null).toList().forEach(this::place);
-    }
-
-    void tick(long nowNanos) {
-        List.copyOf(subscriptions.values()).forEach(BrokerSubscription::tick);
-        if (waiting.isEmpty() || nowNanos - nextDueNanos < 0) {
-            return;
-        }
-        nextDueNanos = nowNanos + SLOW_RETRY_NANOS;
-        for (FetchCursor cursor : List.copyOf(waiting)) {
-            if (nowNanos - cursor.dueNanos < 0) {
-                noteDue(cursor);
-                continue;
-            }
-            if (cursor.broker != null) {
-                chooser.review(cursor.history);
-                boolean stoodInForSlave = subscriptionOf(cursor).toMaster;
-                cursor.leftBecause = stoodInForSlave ? ReplicaSwitch.Reason.LAGGING : ReplicaSwitch.Reason.CAUGHT_UP;
-            }
-            place(cursor);
-        }
-    }
-
-    void close() {
-        subscriptions.values().forEach(BrokerSubscription::close);
-        subscriptions.clear();
-        unplaced.clear();
-        waiting.clear();
     }
 
     @Override
     public void drop(BrokerSubscription subscription) {
-        subscriptions.remove(subscription.broker.getName());
-        subscription.close().forEach(this::place);
+        placer.end(subscription).forEach(placer::place);
     }
 
     @Override
     public void lost(BrokerSubscription subscription, String why) {
-        subscriptions.remove(subscription.broker.getName());
         chooser.unreachable(subscription.broker.getName(), System.nanoTime());
-        List<FetchCursor> orphans = subscription.close();
+        List<FetchCursor> orphans = placer.end(subscription);
         if (!orphans.isEmpty()) {
-            warn("broker " + subscription.broker.getName() + " failed: " + why);
+            placer.warn("broker " + subscription.broker.getName() + " failed: " + why);
         }
-        orphans.forEach(cursor -> retry(cursor, RETRY_NANOS));
+        orphans.forEach(cursor -> placer.retry(cursor, RETRY_NANOS));
     }
 
     /** Every replica would say the same of this login. */
     @Override
     public void refused(BrokerSubscription subscription, Problem problem) {
-        subscriptions.remove(subscription.broker.getName());
-        subscription.close().forEach(cursor -> fail(cursor, Failures.of(problem)));
+        placer.end(subscription).forEach(cursor -> fail(cursor, Failures.of(problem)));
     }
 
     @Override
@@ -261,7 +177,7 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         } else {
             LOG.debug("Broker {} refused to subscribe: {}", subscription.broker.getName(), problem.getMessage());
             if (subscription.toMaster && problem.getCode() == ProblemCode.UNAVAILABLE) {
-                warn(problem.getMessage());
+                placer.warn(problem.getMessage());
             }
             cursors.forEach(cursor -> notHere(subscription, cursor));
         }
@@ -272,11 +188,11 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         switch (stop.getReason()) {
             case LAGGING -> {
                 chooser.lagging(cursor.history, stop.getSlavesList(), System.nanoTime());
-                leave(cursor, ReplicaSwitch.Reason.LAGGING);
+                placer.leave(cursor, ReplicaSwitch.Reason.LAGGING);
             }
             case CAUGHT_UP -> {
                 chooser.caughtUp(cursor.history, System.nanoTime());
-                leave(cursor, ReplicaSwitch.Reason.CAUGHT_UP);
+                placer.leave(cursor, ReplicaSwitch.Reason.CAUGHT_UP);
             }
             case EXPIRED ->
                 gap(
@@ -293,7 +209,7 @@ final class ShardFetcher implements BrokerSubscription.Listener {
                         "broker " + subscription.broker.getName() + " says: " + stop.getMessage());
             case DENIED -> fail(cursor, new PermissionDeniedException(stop.getMessage()));
             // The routes, or the group, will close the queue.
-            case TOPIC_DELETED -> retry(cursor, SLOW_RETRY_NANOS);
+            case TOPIC_DELETED -> placer.retry(cursor, SLOW_RETRY_NANOS);
             case NOT_HERE, UNRECOGNIZED -> notHere(subscription, cursor);
         }
     }
@@ -303,30 +219,31 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         cursor.damagedCopies++;
         cursor.damage = damage;
         chooser.refused(cursor.history, subscription.broker.getName());
-        leave(cursor, ReplicaSwitch.Reason.DAMAGED);
+        placer.leave(cursor, ReplicaSwitch.Reason.DAMAGED);
     }
 
     /** The master has the offset that the slaves refused, so they may yet get it. */
     @Override
     public void probed(FetchCursor cursor) {
         chooser.startOver(cursor.history);
-        warn("no slave has " + cursor.queue.name() + " at offset " + cursor.offset + ", and the policy is SLAVE_ONLY");
-        retry(cursor, ReplicaChooser.PROBE_NANOS);
+        placer.warn("no slave has " + cursor.queue.name() + " at offset " + cursor.offset
+                + ", and the policy is SLAVE_ONLY");
+        placer.retry(cursor, ReplicaChooser.PROBE_NANOS);
     }
 
     /** Tells the application. If it reads on, the queue resumes once an operator has removed the cause. */
     private void fail(FetchCursor cursor, KeelException failure) {
         context.onFailure().accept(cursor.queue, failure);
-        retry(cursor, SLOW_RETRY_NANOS);
+        placer.retry(cursor, SLOW_RETRY_NANOS);
     }
 
     private void notHere(BrokerSubscription subscription, FetchCursor cursor) {
         if (subscription.toMaster) {
             // Either it or this client has yet to hear of an election.
-            retry(cursor, RETRY_NANOS);
+            placer.retry(cursor, RETRY_NANOS);
         } else {
             chooser.refused(cursor.history, subscription.broker.getName());
-            leave(cursor, ReplicaSwitch.Reason.UNAVAILABLE);
+            placer.leave(cursor, ReplicaSwitch.Reason.UNAVAILABLE);
         }
     }
 
@@ -344,120 +261,5 @@ final class ShardFetcher implements BrokerSubscription.Listener {
         // A slave that held the queue may still hold what an election has cut.
         chooser.startOver(cursor.history);
         move(cursor, resumeOffset, epoch);
-    }
-
-    private void leave(FetchCursor cursor, ReplicaSwitch.Reason reason) {
-        cursor.leftBecause = reason;
-        place(cursor);
-    }
-
-    private void retry(FetchCursor cursor, long afterNanos) {
-        detach(cursor);
-        await(cursor, System.nanoTime() + afterNanos);
-        scheduleFlush();
-    }
-
-    private BrokerSubscription subscriptionOf(FetchCursor cursor) {
-        return requireNonNull(subscriptions.get(cursor.broker));
-    }
-
-    private void detach(FetchCursor cursor) {
-        if (cursor.broker != null) {
-            subscriptionOf(cursor).detach(cursor);
-        }
-    }
-
-    private void await(FetchCursor cursor, long dueNanos) {
-        cursor.dueNanos = dueNanos;
-        waiting.add(cursor);
-        noteDue(cursor);
-    }
-
-    private void noteDue(FetchCursor cursor) {
-        if (waiting.size() == 1 || cursor.dueNanos - nextDueNanos < 0) {
-            nextDueNanos = cursor.dueNanos;
-        }
-    }
-
-    private void scheduleFlush() {
-        if (!flushScheduled) {
-            flushScheduled = true;
-            context.executor().execute(this::flush);
-        }
-    }
-
-    private void flush() {
-        Set<FetchCursor> due = unplaced;
-        unplaced = new LinkedHashSet<>();
-        long nowNanos = System.nanoTime();
-        for (FetchCursor cursor : due) {
-            waiting.remove(cursor);
-            if (cursor.wantsData()) {
-                choose(cursor, nowNanos);
-            } else {
-                detach(cursor);
-            }
-        }
-        flushScheduled = false;
-        List.copyOf(subscriptions.values()).forEach(BrokerSubscription::flush);
-    }
-
-    private void choose(FetchCursor cursor, long nowNanos) {
-        ReplicaChooser.Choice choice = chooser.choose(cursor.history, nowNanos);
-        BrokerRoute broker = choice == null ? null : broker(choice.broker());
-        if (choice == null || broker == null) {
-            nowhere(cursor);
-            return;
-        }
-        BrokerSubscription subscription = subscriptions.computeIfAbsent(
-                choice.broker(),
-                name -> new BrokerSubscription(context, origins, this, broker, name.equals(route.getMaster())));
-        if (!choice.broker().equals(cursor.broker)) {
-            detach(cursor);
-        }
-        cursor.choice = choice;
-        subscription.attach(cursor);
-        if (choice.reviewAfterNanos() > 0) {
-            await(cursor, nowNanos + choice.reviewAfterNanos());
-        }
-    }
-
-    private void nowhere(FetchCursor cursor) {
-        chooser.startOver(cursor.history);
-        // One bad copy may have been spoilt on its way, so it is worth a second look.
-        if (cursor.damagedCopies > 1) {
-            cursor.damagedCopies = 1;
-            context.onFailure()
-                    .accept(
-                            cursor.queue,
-                            new DamagedDataException("no replica has a good copy of " + cursor.queue.name()
-                                    + " at offset " + cursor.offset + " (" + cursor.damage
-                                    + "); repair the broker, or seek past it"));
-            retry(cursor, SLOW_RETRY_NANOS);
-        } else if (cursor.damagedCopies == 1 && !route.getMaster().isEmpty()) {
-            retry(cursor, RETRY_NANOS);
-        } else {
-            boolean needsSlave = context.config().replicaPolicy() == ReplicaPolicy.SLAVE_ONLY;
-            warn(needsSlave ? "no slave can serve, and the policy is SLAVE_ONLY" : "it has no master");
-            // A change of route ends this wait early.
-            retry(cursor, SLOW_RETRY_NANOS);
-        }
-    }
-
-    private @Nullable BrokerRoute broker(String name) {
-        for (BrokerRoute broker : route.getBrokersList()) {
-            if (broker.getName().equals(name)) {
-                return broker;
-            }
-        }
-        return null;
-    }
-
-    private void warn(String why) {
-        long nowNanos = System.nanoTime();
-        if (nowNanos - warnedAtNanos >= WARNING_INTERVAL_NANOS) {
-            warnedAtNanos = nowNanos;
-            LOG.warn("Reading from shard {} is interrupted, and will go on by itself: {}", route.getName(), why);
-        }
     }
 }
