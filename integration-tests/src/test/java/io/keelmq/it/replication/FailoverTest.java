@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.TestInstance;
@@ -72,6 +73,19 @@ class FailoverTest {
             assertThat(traffic.readAll()).containsExactly("before", "safe");
             assertThat(Traffic.readUntil(tailing, "end")).containsExactly("safe");
         }
+    }
+
+    @Test
+    @Tag("slow")
+    void aBrokerThatWasFrozenDoesNotTakeItsLogThreadForStuck() {
+        slave.freeze();
+        // Longer than a log thread may stand still.
+        patiently().during(Duration.ofSeconds(11)).until(slave::isAlive);
+        slave.thaw();
+        traffic.send("after");
+        cluster.awaitInSync();
+
+        assertThat(slave.log()).doesNotContain("log thread is stuck");
     }
 
     @Test

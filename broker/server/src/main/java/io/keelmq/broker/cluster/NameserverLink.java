@@ -40,7 +40,8 @@ import org.slf4j.LoggerFactory;
  * Keeps one stream open to whichever nameserver is active, and sends heartbeats on it. It has a thread of its own, so
  * that neither clients nor a slow append can delay them. Losing the stream changes nothing in the broker.
  *
- * <p>Waits are counted in ticks, so a pause of this process is not taken for the nameserver's silence.
+ * <p>Waits are counted in ticks, so a pause of this process is not taken for the nameserver's silence, or for a
+ * stuck log thread.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 final class NameserverLink implements AutoCloseable {
@@ -48,6 +49,7 @@ final class NameserverLink implements AutoCloseable {
     private static final int TICK_MILLIS = 50;
     private static final int MAX_SILENCE_MILLIS = 2_000;
     private static final int MAX_RETRY_MILLIS = 250;
+    private static final int STUCK_AFTER_MILLIS = 10_000;
     private static final int CALL_SECONDS = 5;
     private static final int MAX_CALLS = 256;
 
@@ -60,8 +62,11 @@ final class NameserverLink implements AutoCloseable {
 
         LogReport logReport();
 
-        /** A broker that cannot append stays away, so that it is replaced. */
-        boolean isStuck();
+        /** That field of the {@link #logReport} alone. */
+        int unreachableEpoch();
+
+        /** It grows while the log thread works. A broker where it stands still stays away, so that it is replaced. */
+        long logThreadRounds();
 
         void onUpdate(BrokerUpdate update);
 
@@ -75,6 +80,7 @@ final class NameserverLink implements AutoCloseable {
     private final ClusterSecret secret;
     private final Tls tls;
     private final Owner owner;
+    private final Watchdog logThread = new Watchdog(STUCK_AFTER_MILLIS / TICK_MILLIS);
 
     private @Nullable Attachment attachment;
 
@@ -94,6 +100,11 @@ final class NameserverLink implements AutoCloseable {
 
     void start() {
         loop.scheduleWithFixedDelay(this::tick, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** From any thread. */
+    boolean isLogThreadStuck() {
+        return logThread.isStuck();
     }
 
     /** From any thread. It is dropped while there is no stream. */
@@ -144,12 +155,13 @@ final class NameserverLink implements AutoCloseable {
     }
 
     private void tick() {
+        logThread.tick(owner.logThreadRounds());
         if (attachment != null) {
             attachment.tick();
             return;
         }
         retryInMillis = Math.max(0, retryInMillis - TICK_MILLIS);
-        if (retryInMillis == 0 && !closed && !owner.isStuck()) {
+        if (retryInMillis == 0 && !closed && !logThread.isStuck()) {
             attachment = new Attachment(nameservers.current());
         }
     }
@@ -218,18 +230,19 @@ final class NameserverLink implements AutoCloseable {
         void tick() {
             silenceMillis += TICK_MILLIS;
             sinceHeartbeatMillis += TICK_MILLIS;
-            if (owner.isStuck()) {
+            if (logThread.isStuck()) {
                 retry("this broker's log thread is stuck, most likely on its disk");
             } else if (silenceMillis > MAX_SILENCE_MILLIS + heartbeatMillis) {
                 retry("it does not answer");
             } else if (isRegistered()) {
-                sendHeartbeatIfDue(owner.logReport());
+                sendHeartbeatIfDue();
             }
         }
 
         /** The loss of the master is told at once, since an election may wait for it. */
-        private void sendHeartbeatIfDue(LogReport log) {
-            if (sinceHeartbeatMillis >= heartbeatMillis || log.getUnreachableEpoch() != toldUnreachableEpoch) {
+        private void sendHeartbeatIfDue() {
+            if (sinceHeartbeatMillis >= heartbeatMillis || owner.unreachableEpoch() != toldUnreachableEpoch) {
+                LogReport log = owner.logReport();
                 sinceHeartbeatMillis = 0;
                 toldUnreachableEpoch = log.getUnreachableEpoch();
                 requests.onNext(BrokerMessage.newBuilder()

@@ -34,7 +34,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.security.SecureRandom;
-import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -44,8 +43,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Registers the broker, passes what the nameserver says to replication, and what replication decides to the rest. */
 public final class ShardMember implements Nameservers.Link {
-    private static final Duration STUCK_AFTER = Duration.ofSeconds(10);
-
     private final Registration registration;
     private final BrokerCore core;
     private final AccessList access;
@@ -136,7 +133,7 @@ public final class ShardMember implements Nameservers.Link {
 
     /** From any thread, once the broker is in its role. */
     public Readiness readiness() {
-        if (fromNameserver.isStuck()) {
+        if (link.isLogThreadStuck()) {
             return Readiness.notReady("the log thread is stuck, most likely on the disk");
         }
 
@@ -321,13 +318,18 @@ public final class ShardMember implements Nameservers.Link {
                     .setDiskFull(store.isDiskFull())
                     .setRefilling(!store.hasCompleteState())
                     .setFormatLevel(Entry.SUPPORTED_FORMAT_LEVEL)
-                    .setUnreachableEpoch(replication instanceof Replication current ? current.unreachableEpoch() : 0)
+                    .setUnreachableEpoch(unreachableEpoch())
                     .build();
         }
 
         @Override
-        public boolean isStuck() {
-            return core.maintenance.sinceLastRound().compareTo(STUCK_AFTER) > 0;
+        public int unreachableEpoch() {
+            return replication instanceof Replication current ? current.unreachableEpoch() : 0;
+        }
+
+        @Override
+        public long logThreadRounds() {
+            return core.maintenance.rounds();
         }
 
         @Override

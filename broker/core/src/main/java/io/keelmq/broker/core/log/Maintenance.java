@@ -6,6 +6,7 @@ import io.keelmq.store.Store;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 
 /** The log thread's regular round: the store's maintenance, and on a master the machines' ticks and topic deletions. */
@@ -20,7 +21,7 @@ public final class Maintenance {
     private final Catalog catalog;
     private final ReplicaState replica;
 
-    private volatile long lastRoundNanos = System.nanoTime();
+    private final AtomicLong rounds = new AtomicLong();
     private volatile boolean deletionsDue;
     private boolean stopped;
 
@@ -45,9 +46,9 @@ public final class Maintenance {
         stopped = true;
     }
 
-    /** Any thread. It grows while the log thread is stuck. */
-    public Duration sinceLastRound() {
-        return Duration.ofNanos(System.nanoTime() - lastRoundNanos);
+    /** Any thread. How many rounds have begun, which stands still while the log thread is stuck. */
+    public long rounds() {
+        return rounds.get();
     }
 
     private void onRoleChange() {
@@ -62,7 +63,7 @@ public final class Maintenance {
         if (stopped) {
             return;
         }
-        lastRoundNanos = System.nanoTime();
+        rounds.incrementAndGet();
         boolean mayAppend = replica.replicator().writeRefusal() == null;
         long end = store.endPosition();
         if (mayAppend && catalog.view().version() > 0) {
