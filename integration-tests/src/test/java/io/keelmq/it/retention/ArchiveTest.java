@@ -14,6 +14,7 @@ import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.it.cluster.Sabotage;
+import io.keelmq.store.archive.Pages;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -21,6 +22,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -101,6 +104,39 @@ class ArchiveTest {
                     .containsAll(words("kept", 320, MESSAGES))
                     .hasSize(MESSAGES
                             - (int) topics.gaps.stream().mapToLong(Gap::missed).sum());
+        }
+    }
+
+    @Test
+    void aMasterThatLacksAFileLosesOnlyThePagesThatAreBadOnItsSlave() throws IOException {
+        try (ProcessCluster cluster = pair().start();
+                Topics topics = new Topics(cluster.client())) {
+            archive(cluster, topics);
+            topics.admin.purgeShard("s1");
+            Node master = cluster.master("s1");
+            Node slave = cluster.slave("s1");
+            Path largest = Collections.max(
+                    Topics.filesWith(master.directory().resolve("archive"), "<kept#"),
+                    Comparator.comparingLong(file -> file.toFile().length()));
+            // The two pages are too far apart to be mended in one step.
+            assertThat(Files.size(largest)).isGreaterThan((Pages.PER_CHUNK + 1L) * Pages.BYTES);
+            Path copy = slave.directory().resolve("archive").resolve(largest.getFileName());
+            // So that neither replica mends itself halfway.
+            slave.freeze();
+            Sabotage.flipBit(copy, 100);
+            Sabotage.flipBit(copy, Pages.PER_CHUNK * Pages.BYTES + 100);
+            Files.delete(largest);
+            slave.thaw();
+
+            patiently().until(() -> master.log().contains("damaged or missing in every copy"));
+            List<String> left = patiently().until(() -> topics.read("kept"), _ -> true);
+
+            assertThat(topics.gaps).isNotEmpty().allMatch(gap -> gap.reason() == Gap.Reason.LOST);
+            assertThat(left)
+                    .hasSizeGreaterThan(MESSAGES - 60)
+                    .hasSize(MESSAGES
+                            - (int) topics.gaps.stream().mapToLong(Gap::missed).sum());
+            patiently().untilAsserted(() -> assertThat(contentsOf(slave)).isEqualTo(contentsOf(master)));
         }
     }
 

@@ -39,8 +39,13 @@ public final class ArchiveCopier implements AutoCloseable {
     /** How often the disk is compared with a manifest that has not changed. */
     private static final long RECHECK_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** A chunk put together from other replicas, the pages of it that none gave, and whether all of them answered. */
-    private record Gathered(ByteBuffer pages, BitSet lacking, boolean allAnswered) {}
+    /**
+     * A chunk put together from other replicas.
+     *
+     * @param lacking the pages that none of them gave intact, which are zeros here
+     * @param peerHasPart whether one of them has this part of the file at all, however damaged
+     */
+    private record Gathered(ByteBuffer pages, BitSet lacking, boolean allAnswered, boolean peerHasPart) {}
 
     private final Store store;
     private final StoreArchive archive;
@@ -136,9 +141,20 @@ public final class ArchiveCopier implements AutoCloseable {
                 copyPart(file, part);
             }
         }
+        // A page that no replica has must hold up no other: the file is rewritten only once each is mended or given up.
+        int unmended = -1;
         for (int page = directory.damage.next(file.id(), file.firstLocalPage()); page >= 0; ) {
-            mendChunk(file, page);
-            page = directory.damage.next(file.id(), page + file.chunkAt(page));
+            Gathered chunk = mendChunk(file, page);
+            if (unmended < 0 && !chunk.lacking.isEmpty()) {
+                unmended = page + chunk.lacking.nextSetBit(0);
+            }
+            // Each further chunk would wait for the silent peer again.
+            page = chunk.allAnswered || chunk.lacking.isEmpty()
+                    ? directory.damage.next(file.id(), page + file.chunkAt(page))
+                    : -1;
+        }
+        if (unmended >= 0) {
+            throw new IOException("no replica that answers has page " + unmended + " of archive file " + file.id());
         }
         // The bucket cannot be mended, but it may only have given a bad answer.
         for (int page; (page = directory.damage.next(file.id(), 0)) >= 0 && page < file.firstLocalPage(); ) {
@@ -156,15 +172,19 @@ public final class ArchiveCopier implements AutoCloseable {
 
     private void copyPart(ArchiveFile file, int firstPage) throws IOException, InterruptedException {
         int end = firstPage < file.batchPages() ? file.batchPages() : file.pages();
+        BitSet damaged = new BitSet();
         try (UncachedWriter part = directory.beginCopy(file, firstPage)) {
             for (int page = firstPage; page < end; page += file.chunkAt(page)) {
                 BitSet all = new BitSet();
                 all.set(0, file.chunkAt(page));
                 Gathered chunk = gather(file, page, all);
-                if (!chunk.lacking.isEmpty()) {
+                if (!chunk.lacking.isEmpty() && !mayCopyDamaged(file, chunk)) {
                     throw new IOException("no replica that answers has page " + (page + chunk.lacking.nextSetBit(0))
                             + " of archive file " + file.id()
                             + "; put the file back, or give it up with 'keelmq shard purge --accept-loss'");
+                }
+                for (int i : chunk.lacking.stream().toArray()) {
+                    damaged.set(page + i);
                 }
                 part.write(chunk.pages);
             }
@@ -173,16 +193,31 @@ public final class ArchiveCopier implements AutoCloseable {
         } finally {
             directory.abandonCopy(file, firstPage);
         }
+        damaged.stream().forEach(page -> directory.damage.note(file, page));
     }
 
-    private void mendChunk(ArchiveFile file, int firstPage) throws IOException, InterruptedException {
+    /**
+     * Only a master gives pages up, and it must have the rest of the file to rewrite it. So it takes a peer's damaged
+     * copy, unless its own log still has the messages: holding the file would let those segments go.
+     */
+    private boolean mayCopyDamaged(ArchiveFile file, Gathered chunk) throws IOException, InterruptedException {
+        return chunk.peerHasPart
+                && archive.manifest().files().contains(file)
+                && store.startPosition() > file.positions().last()
+                && mayGiveUp(chunk);
+    }
+
+    private boolean mayGiveUp(Gathered chunk) throws IOException, InterruptedException {
+        return chunk.allAnswered && onLogThread(() -> replica.replicator().decidesForShard());
+    }
+
+    private Gathered mendChunk(ArchiveFile file, int firstPage) throws IOException, InterruptedException {
         BitSet damaged = new BitSet();
         for (int i = 0; i < file.chunkAt(firstPage); i++) {
             damaged.set(i, directory.damage.next(file.id(), firstPage + i) == firstPage + i);
         }
         Gathered chunk = gather(file, firstPage, damaged);
-        boolean givesUp =
-                chunk.allAnswered && onLogThread(() -> replica.replicator().decidesForShard());
+        boolean givesUp = mayGiveUp(chunk);
         for (int i = damaged.nextSetBit(0); i >= 0; i = damaged.nextSetBit(i + 1)) {
             if (!chunk.lacking.get(i)) {
                 directory.mend(file, firstPage + i, Pages.at(chunk.pages, i));
@@ -191,11 +226,10 @@ public final class ArchiveCopier implements AutoCloseable {
                 directory.damage.giveUp(file.id(), firstPage + i);
             }
         }
-        if (!chunk.lacking.isEmpty()) {
-            throw new IOException("no replica that answers has page " + (firstPage + chunk.lacking.nextSetBit(0))
-                    + " of archive file " + file.id());
+        if (chunk.lacking.isEmpty()) {
+            LOG.warn("Mended archive file {} from another copy, from page {}", file.id(), firstPage);
         }
-        LOG.warn("Mended archive file {} from another copy, from page {}", file.id(), firstPage);
+        return chunk;
     }
 
     /** Asks this disk, in case a read only went wrong, then each peer in turn, and last the bucket. */
@@ -206,19 +240,17 @@ public final class ArchiveCopier implements AutoCloseable {
             take(directory.read(file, page, file.chunkAt(page)), file, page, pages, lacking);
         }
         boolean allAnswered = true;
+        boolean peerHasPart = false;
         List<String> peers =
                 new ArrayList<>(onLogThread(() -> replica.replicator().peers()));
         peers.sort(Comparator.comparing(peer -> !peer.equals(lastGoodPeer)));
         for (int i = 0; i < peers.size() && !lacking.isEmpty(); i++) {
             String peer = peers.get(i);
             try {
-                take(
-                        Routine.await(onLogThread(() ->
-                                replica.replicator().fetchPages(peer, file.id().toString(), page))),
-                        file,
-                        page,
-                        pages,
-                        lacking);
+                ByteBuffer copy = Routine.await(onLogThread(
+                        () -> replica.replicator().fetchPages(peer, file.id().toString(), page)));
+                peerHasPart |= copy.hasRemaining();
+                take(copy, file, page, pages, lacking);
                 lastGoodPeer = lacking.isEmpty() ? peer : lastGoodPeer;
             } catch (IOException e) {
                 LOG.debug("Cannot copy from {}", peer, e);
@@ -228,7 +260,7 @@ public final class ArchiveCopier implements AutoCloseable {
         if (!lacking.isEmpty() && file.object() instanceof ArchiveId object) {
             take(directory.bucket.read(object, page, file.chunkAt(page)), file, page, pages, lacking);
         }
-        return new Gathered(pages, lacking, allAnswered);
+        return new Gathered(pages, lacking, allAnswered, peerHasPart);
     }
 
     private static void take(ByteBuffer copy, ArchiveFile file, int page, ByteBuffer into, BitSet lacking) {
