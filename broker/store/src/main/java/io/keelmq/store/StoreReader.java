@@ -255,11 +255,6 @@ public final class StoreReader {
         return coldFromEntry(entryPosition, () -> log.entryBytesCold(entryPosition));
     }
 
-    /** Whether the log starts, or an intact entry ends, at a position. */
-    public boolean isEntryBoundaryCold(long position) throws IOException {
-        return cold(() -> log.isEntryBoundaryCold(position));
-    }
-
     /** Checks the entry around a position, and those before it in its segment. */
     public void verifyCold(long position) throws IOException {
         cold(() -> {

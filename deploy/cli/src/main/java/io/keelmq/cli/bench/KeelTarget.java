@@ -19,6 +19,7 @@ public final class KeelTarget implements Target, AutoCloseable {
     private final Producer producer;
     private final String topic;
     private final @Nullable String group;
+    private @Nullable Duration sessionTimeout;
     private Runnable stopReading = () -> {};
 
     /** Tails as a member of the group, or with a plain reader if that is null. */
@@ -27,6 +28,12 @@ public final class KeelTarget implements Target, AutoCloseable {
         this.producer = producer;
         this.topic = topic;
         this.group = group;
+    }
+
+    /** Sets the member's session timeout, in place of the SDK's default. Call it before {@link #tail}. */
+    public KeelTarget sessionTimeout(Duration timeout) {
+        sessionTimeout = timeout;
+        return this;
     }
 
     @Override
@@ -42,7 +49,11 @@ public final class KeelTarget implements Target, AutoCloseable {
             Thread.ofPlatform().daemon().name("keelmq-bench-reader").start(() -> poll(reader, bodies, failure));
             return;
         }
-        var member = keel.consumer(group).subscribe(topic).start(message -> bodies.accept(message.body()));
+        var builder = keel.consumer(group).subscribe(topic);
+        if (sessionTimeout != null) {
+            builder.sessionTimeout(sessionTimeout);
+        }
+        var member = builder.start(message -> bodies.accept(message.body()));
         stopReading = member::close;
         var _ = member.stopped().exceptionally(cause -> {
             failure.accept(cause);

@@ -38,7 +38,7 @@ public final class TransactionCoordinator {
     /** In a request that leaves it to the coordinator to tell the producer's transactions apart, as Kafka's do. */
     public static final long CURRENT = -1;
 
-    static final int MAX_IDS_PER_USER = 10_000;
+    private static final int MAX_IDS_PER_USER = 10_000;
     private static final int MAX_IDS = 5 * MAX_IDS_PER_USER;
     private static final long MAX_IDLE_MILLIS = Duration.ofDays(7).toMillis();
     private static final int RECORD_BYTES = 4_096;

@@ -211,8 +211,11 @@ class ColdReadTest {
             while (position < replica.store.endPosition()) {
                 LogReader.Chunk chunk =
                         replica.core.reader.chunk(position, 128 * KIB).join();
-                assertThat(replica.store.reader().isEntryBoundaryCold(position += chunk.bytes()))
-                        .isTrue();
+                long chunkEnd = position + chunk.bytes();
+                while (position < chunkEnd) {
+                    position += replica.store.reader().entryBytesCold(position);
+                }
+                assertThat(position).as("the end of the chunk's last entry").isEqualTo(chunkEnd);
                 assertThat(chunk.body().release()).isTrue();
             }
             LogReader.Chunk small = replica.core.reader.chunk(last, 128 * KIB).join();
