@@ -16,8 +16,8 @@ async function produce(kafka, topic, codec) {
   await producer.disconnect()
 }
 
-async function consume(kafka, topic, groupId, count) {
-  const consumer = kafka.consumer({ groupId })
+async function consume(kafka, topic, groupId, count, settingsAsJson = '{}') {
+  const consumer = kafka.consumer({ groupId, ...JSON.parse(settingsAsJson) })
   await consumer.connect()
   await consumer.subscribe({ topic, fromBeginning: true })
   let seen = 0

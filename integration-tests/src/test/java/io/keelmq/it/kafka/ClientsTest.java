@@ -29,6 +29,7 @@ import org.apache.kafka.common.serialization.StringSerializer;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -130,6 +131,16 @@ class ClientsTest {
             assertThat(client.consume(CLUSTER.addresses(), topic, topic + "-" + client, 4))
                     .extracting(Item::value)
                     .containsExactly("0", "2", "4", "5");
+        }
+    }
+
+    /** The archive has emptied the aborted batches, and the limit makes each of them an answer of its own. */
+    @Test
+    void kafkajsReadsPastAnAnswerOfEmptyBatchesWhenItReadsUncommitted() {
+        String settings = "{\"readUncommitted\": true, \"maxBytesPerPartition\": 1}";
+        try (Child consumer = StockClient.KAFKAJS.start(
+                "consume", CLUSTER.addresses(), LEDGERS.getFirst(), "uncommitted", "4", settings)) {
+            assertThat(consumer.finish()).map(line -> Item.parse(line).value()).containsExactly("0", "2", "4", "5");
         }
     }
 

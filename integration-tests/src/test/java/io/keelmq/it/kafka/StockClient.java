@@ -75,7 +75,7 @@ enum StockClient {
         return program.getFirst().startsWith("kcat");
     }
 
-    private Child start(String... arguments) {
+    Child start(String... arguments) {
         return new Child(
                 name(), Stream.concat(program.stream(), Stream.of(arguments)).toList());
     }

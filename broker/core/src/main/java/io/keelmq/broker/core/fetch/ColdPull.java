@@ -80,6 +80,7 @@ final class ColdPull {
     private final Consumer<List<PullCursor>> onDone;
     private final Set<PullCursor> waiting = new LinkedHashSet<>();
     private boolean busy;
+    private boolean clientSkipsMarkers;
     private long damagedPosition = ColdPlan.NONE;
 
     /** {@code onDone} gets the cursors back, each with whatever was found for it. */
@@ -107,11 +108,12 @@ final class ColdPull {
 
     /** Starts to read for those that wait, unless a read is under way. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void start(int maxBytes) {
+    void start(int maxBytes, boolean skipsMarkers) {
         if (busy || waiting.isEmpty()) {
             return;
         }
         busy = true;
+        clientSkipsMarkers = skipsMarkers;
         // Twice an even share, so that the order of the log decides what is read, and the cursors stay together.
         long share = Math.min(maxBytes, 2L * maxBytes / waiting.size());
         Wish[] wishes = waiting.stream().map(cursor -> new Wish(cursor, share)).toArray(Wish[]::new);
@@ -196,7 +198,7 @@ final class ColdPull {
                 }
                 cursor.found.aborted().addAll(plan.abortedIn(records, batch.at()));
                 // kafkajs would ask for ever again after an answer with only empty batches, but moves past a marker.
-                ByteBuf bare = cursor.readsCommitted() && BatchRecord.storedCount(records, batch.at()) == 0
+                ByteBuf bare = clientSkipsMarkers && BatchRecord.storedCount(records, batch.at()) == 0
                         ? Unpooled.wrappedBuffer(TransactionalBatch.markerInPlaceOf(records, batch.at())
                                 .position(BatchRecord.ENVELOPE_BYTES))
                         : bytes.retainedSlice(

@@ -7,23 +7,26 @@ import org.jspecify.annotations.Nullable;
 /** One connection's place in one queue. A connection may have very many, so every field counts. */
 class Cursor extends ColdPlan.Reader {
     /** The connection that a cursor belongs to. */
-    interface Owner {
-        /** An idle cursor's queue gained batches. Returns true once between turns, when the caller owes it a turn. */
-        boolean wake(Cursor cursor);
+    abstract static class Owner {
+        /** Set by {@link QueueWatchers}, so that it gives one turn however many cursors it has woken. */
+        boolean isOwedTurn;
 
-        void takeTurn();
+        /** An idle cursor's queue gained batches. A turn follows. */
+        abstract void wake(Cursor cursor);
+
+        abstract void takeTurn();
 
         /** Takes a cursor whose next batch, at or before this position, cannot be sent from memory. */
-        void sendCold(Cursor cursor, long position);
+        abstract void sendCold(Cursor cursor, long position);
 
         /** Runs twice a second. */
-        void tick(Duration stallTimeout);
+        abstract void tick(Duration stallTimeout);
 
         /** After a change of role or catalog. */
-        void reconsiderCursors();
+        abstract void reconsiderCursors();
 
         /** Committed entries are about to be cut. */
-        void closeIfReading();
+        abstract void closeIfReading();
     }
 
     enum State {

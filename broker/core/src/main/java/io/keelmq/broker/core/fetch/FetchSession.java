@@ -27,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The reading side of one connection. Every method runs on that connection's event loop. */
-public final class FetchSession implements Cursor.Owner {
+public final class FetchSession extends Cursor.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(FetchSession.class);
     private static final int SOURCES = 3;
     private static final int MAX_CURSORS = 1_000_000;
@@ -47,7 +47,6 @@ public final class FetchSession implements Cursor.Owner {
 
     private @Nullable Authorizer authorizer;
     private int firstSource;
-    private boolean woken;
     private boolean turnScheduled;
     private boolean closed;
 
@@ -139,7 +138,6 @@ public final class FetchSession implements Cursor.Owner {
     @Override
     public void takeTurn() {
         assert channel.eventLoop().inEventLoop();
-        woken = false;
         if (closed) {
             return;
         }
@@ -179,15 +177,12 @@ public final class FetchSession implements Cursor.Owner {
     }
 
     @Override
-    public boolean wake(Cursor cursor) {
+    void wake(Cursor cursor) {
         cursors.makeReady(cursor);
-        boolean first = !woken;
-        woken = true;
-        return first;
     }
 
     @Override
-    public void sendCold(Cursor cursor, long position) {
+    void sendCold(Cursor cursor, long position) {
         (position < store.hotWindowStart() ? replay : recent).add(cursor);
     }
 
@@ -216,7 +211,7 @@ public final class FetchSession implements Cursor.Owner {
     }
 
     @Override
-    public void closeIfReading() {
+    void closeIfReading() {
         if (cursors.size() > 0 || subscriber.hasUnsent()) {
             close();
         }

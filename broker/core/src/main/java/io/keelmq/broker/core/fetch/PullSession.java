@@ -33,7 +33,7 @@ import org.slf4j.LoggerFactory;
  * The reading side of a connection whose client asks for each delivery, as Kafka's do. A queue at its end costs a pull nothing,
  * since only a commit puts its cursor back in line. Every method runs on the connection's event loop.
  */
-public final class PullSession implements Cursor.Owner {
+public final class PullSession extends Cursor.Owner {
     private static final Logger LOG = LoggerFactory.getLogger(PullSession.class);
 
     /** Bounds how long a pull keeps its event loop. */
@@ -56,12 +56,14 @@ public final class PullSession implements Cursor.Owner {
      * What a client asks of one pull.
      *
      * @param isReachable by name: whether the client can be sent to a slave, or null if it cannot be sent anywhere
+     * @param skipsMarkers whether the client is sure to hide transactions' markers, even if it reads what is uncommitted
      */
     public record Terms(
             int minBytes,
             int maxBytes,
             Authorizer authorizer,
-            @Nullable Predicate<String> isReachable) {}
+            @Nullable Predicate<String> isReachable,
+            boolean skipsMarkers) {}
 
     private final Channel channel;
     private final StoreReader store;
@@ -77,7 +79,6 @@ public final class PullSession implements Cursor.Owner {
     private final ColdPull replay;
     private int listing;
     private int idleTicks;
-    private boolean woken;
     private boolean readsCommitted;
 
     PullSession(
@@ -153,7 +154,6 @@ public final class PullSession implements Cursor.Owner {
     /** The batches in line and whatever else the client must be told, or null if that is only batches, and too few. */
     public @Nullable List<Pulled> pull(Terms terms) {
         assert channel.eventLoop().inEventLoop();
-        woken = false;
         idleTicks = 0;
         Round round = new Round(terms);
         for (int visits = ready.size(); visits > 0 && round.hasRoom(); visits--) {
@@ -161,8 +161,8 @@ public final class PullSession implements Cursor.Owner {
         }
         boolean enough = !round.answers.isEmpty() || round.full || round.bytes >= terms.minBytes;
         List<Pulled> answers = enough ? round.deliver() : null;
-        recent.start(terms.maxBytes);
-        replay.start(terms.maxBytes);
+        recent.start(terms.maxBytes, readsCommitted || terms.skipsMarkers);
+        replay.start(terms.maxBytes, readsCommitted || terms.skipsMarkers);
         return answers;
     }
 
@@ -172,21 +172,17 @@ public final class PullSession implements Cursor.Owner {
     }
 
     @Override
-    public boolean wake(Cursor cursor) {
+    void wake(Cursor cursor) {
         makeReady((PullCursor) cursor);
-        boolean first = !woken;
-        woken = true;
-        return first;
     }
 
     @Override
     public void takeTurn() {
-        woken = false;
         onNews.run();
     }
 
     @Override
-    public void sendCold(Cursor cursor, long position) {
+    void sendCold(Cursor cursor, long position) {
         cursor.state = State.AWAY;
         (position < store.hotWindowStart() ? replay : recent).add((PullCursor) cursor);
     }
@@ -207,7 +203,7 @@ public final class PullSession implements Cursor.Owner {
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored")
-    public void closeIfReading() {
+    void closeIfReading() {
         channel.close();
         close();
     }

@@ -103,14 +103,21 @@ final class QueueWatchers {
         if (everyQueue) {
             watchers.values().forEach(cursor -> wake(cursor.queue));
         }
-        woken.forEach(Cursor.Owner::takeTurn);
+        for (Cursor.Owner owner : woken) {
+            owner.isOwedTurn = false;
+            owner.takeTurn();
+        }
         woken.clear();
     }
 
     private void wake(long queue) {
         for (Cursor cursor = watchers.get(queue); cursor != null; cursor = cursor.sibling) {
-            if (cursor.state == Cursor.State.IDLE && cursor.owner.wake(cursor)) {
-                woken.add(cursor.owner);
+            if (cursor.state == Cursor.State.IDLE) {
+                cursor.owner.wake(cursor);
+                if (!cursor.owner.isOwedTurn) {
+                    cursor.owner.isOwedTurn = true;
+                    woken.add(cursor.owner);
+                }
             }
         }
     }

@@ -44,6 +44,8 @@ public final class FetchApi {
 
     static final int TOPIC_ID_VERSION = 13;
 
+    /** Clients that ask in this version hide markers. kafka-python 2.0, which asks in 4, shows them as messages. */
+    private static final int SKIPS_MARKERS_VERSION = 11;
     /** How often a request that has found too little looks again. */
     private static final int POLL_MILLIS = 5;
 
@@ -271,7 +273,8 @@ public final class FetchApi {
                     mustAnswer ? 0 : Math.min(minBytes, most),
                     most,
                     user,
-                    call.version() >= REDIRECT_VERSION ? slave -> response.nodeOf(slave) >= 0 : null));
+                    call.version() >= REDIRECT_VERSION ? slave -> response.nodeOf(slave) >= 0 : null,
+                    call.version() >= SKIPS_MARKERS_VERSION));
             return pulled != null && pulled.isEmpty() && !mustAnswer && minBytes > 0 ? null : pulled;
         }
 
