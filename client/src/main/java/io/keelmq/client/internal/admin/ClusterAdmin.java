@@ -36,6 +36,8 @@ public final class ClusterAdmin implements Admin {
     private final Shards shards;
     private final Brokers brokers;
     private final Groups groups;
+    private final GroupDescriptions descriptions;
+    private final GroupResets resets;
     private final StoredMessages messages;
     private final KeyedMessages keys;
     private final DeadLetters deadLetters;
@@ -53,8 +55,10 @@ public final class ClusterAdmin implements Admin {
         messages = new StoredMessages(cluster, topics);
         keys = new KeyedMessages(cluster, topics, messages);
         RedriveTopics redrives = new RedriveTopics(cluster, messages);
-        groups = new Groups(cluster, redrives);
-        skips = new Skips(cluster, groups, messages);
+        groups = new Groups(cluster);
+        descriptions = new GroupDescriptions(cluster, groups);
+        resets = new GroupResets(cluster, groups, redrives);
+        skips = new Skips(cluster, groups, descriptions, messages);
         deadLetters = new DeadLetters(cluster, groups, messages, redrives);
         users = new Users(cluster);
         transactions = new Transactions(cluster);
@@ -216,17 +220,17 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public GroupStatus describeGroup(String group) {
-        return groups.describe(group);
+        return descriptions.describe(group);
     }
 
     @Override
     public List<OffsetReset> previewReset(String group, @Nullable String topic, Start to) {
-        return groups.reset(group, topic, to, false);
+        return resets.reset(group, topic, to, false);
     }
 
     @Override
     public List<OffsetReset> resetGroup(String group, @Nullable String topic, Start to) {
-        return groups.reset(group, topic, to, true);
+        return resets.reset(group, topic, to, true);
     }
 
     @Override
@@ -299,7 +303,7 @@ public final class ClusterAdmin implements Admin {
 
     @Override
     public List<KeyMatch> findByKey(String topic, byte[] key, Instant from, Instant to, int max) {
-        return new GroupOutcomes(groups, keys, topic, key).of(findMessages(topic, key, from, to, max));
+        return new GroupOutcomes(groups, descriptions, keys, topic, key).of(findMessages(topic, key, from, to, max));
     }
 
     @Override

@@ -33,12 +33,14 @@ final class GroupOutcomes {
     private record Origin(TopicQueue queue, long offset) {}
 
     private final Groups groups;
+    private final GroupDescriptions descriptions;
     private final KeyedMessages keys;
     private final String topic;
     private final byte[] key;
 
-    GroupOutcomes(Groups groups, KeyedMessages keys, String topic, byte[] key) {
+    GroupOutcomes(Groups groups, GroupDescriptions descriptions, KeyedMessages keys, String topic, byte[] key) {
         this.groups = groups;
+        this.descriptions = descriptions;
         this.keys = keys;
         this.topic = topic;
         this.key = key;
@@ -86,7 +88,7 @@ final class GroupOutcomes {
                 return Optional.of(unavailable);
             }
             try {
-                return queues.computeIfAbsent(message.topicQueue(), queue -> groups.describe(group.name(), queue))
+                return queues.computeIfAbsent(message.topicQueue(), queue -> descriptions.describe(group.name(), queue))
                         .map(queue -> judge(message, queue));
             } catch (UnknownGroupException deletedMeanwhile) {
                 return Optional.empty();

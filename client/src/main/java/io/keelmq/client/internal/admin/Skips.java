@@ -16,11 +16,13 @@ import io.keelmq.proto.wire.RedriveTopic;
 final class Skips {
     private final Cluster cluster;
     private final Groups groups;
+    private final GroupDescriptions descriptions;
     private final StoredMessages messages;
 
-    Skips(Cluster cluster, Groups groups, StoredMessages messages) {
+    Skips(Cluster cluster, Groups groups, GroupDescriptions descriptions, StoredMessages messages) {
         this.cluster = cluster;
         this.groups = groups;
+        this.descriptions = descriptions;
         this.messages = messages;
     }
 
@@ -49,7 +51,8 @@ final class Skips {
 
     /** Throws unless the message is the queue's next, and all before it are committed. */
     private GroupStatus.Queue standingAt(String group, TopicQueue name, long offset) {
-        GroupStatus.Queue queue = groups.describe(group, name)
+        GroupStatus.Queue queue = descriptions
+                .describe(group, name)
                 .orElseThrow(() -> new InvalidRequestException(
                         "group '" + group + "' does not read " + name + "; 'keelmq group describe' lists its queues"));
         GroupStatus.Stuck stuck = queue.stuck();
