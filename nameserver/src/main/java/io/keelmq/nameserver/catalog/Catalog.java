@@ -13,16 +13,13 @@ import io.keelmq.proto.control.CreateTopicsRequest;
 import io.keelmq.proto.control.ListRequest;
 import io.keelmq.proto.control.TopicList;
 import io.keelmq.proto.control.TopicSpec;
-import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
-import io.keelmq.proto.wire.RedriveTopic;
 import io.keelmq.proto.wire.TopicVersion;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +39,6 @@ public final class Catalog {
     private static final int MAX_TOPIC_BYTES = 128 * 1024;
 
     private static final int HEAP_BYTES_PER_TOPIC = 400;
-    private static final int MAX_SPEC_BYTES = 8 * 1024;
 
     /** The settings of Kafka's clients that a retention takes the place of. */
     private static final Set<String> RETENTION_SETTINGS = Set.of("cleanup.policy", "retention.ms", "retention.bytes");
@@ -187,7 +183,7 @@ public final class Catalog {
     }
 
     public TopicList create(CreateTopicsRequest request, String creator, Function<TopicSpec, List<String>> shards) {
-        checkSpecs(request.getTopicsList());
+        TopicSpecs.check(request.getTopicsList());
         if (!isRepeat(request)) {
             request.getTopicsList().forEach(spec -> checkAbsent(spec.getName()));
             List<TopicRecord> records = layOut(request, creator, shards);
@@ -204,7 +200,7 @@ public final class Catalog {
 
     /** Asking for the present count succeeds, so that a request whose reply was lost can be repeated. */
     public Topic expand(TopicSpec spec, Function<Topic, List<String>> shardsFor) {
-        checkSpecs(List.of(spec));
+        TopicSpecs.check(List.of(spec));
         TopicRecord record = require(spec.getName());
         Topic topic = record.getTopic();
         if (spec.getQueues() < topic.getQueues()) {
@@ -268,7 +264,7 @@ public final class Catalog {
 
     /** Replaces the retention and the settings, which the caller has worked out from one version of the topic. */
     public void configure(TopicSpec spec, long seenVersion) {
-        checkSize(spec);
+        TopicSpecs.checkSize(spec);
         if (TopicVersion.of(require(spec.getName()).getTopic()) != seenVersion) {
             throw ProblemException.retriable(
                     ProblemCode.CATALOG_BEHIND,
@@ -280,7 +276,7 @@ public final class Catalog {
     private Topic change(String name, TopicRetention retention, Map<String, String> settings) {
         TopicRecord record = require(name);
         Topic topic = record.getTopic();
-        checkRetention(name, retention);
+        TopicSpecs.checkRetention(name, retention);
         if (retention.getCompact() && topic.getEarlierQueueCountsCount() > 0) {
             throw new IllegalArgumentException(
                     "topic " + Names.quote(name)
@@ -392,42 +388,6 @@ public final class Catalog {
         if (shards.isEmpty()) {
             throw ProblemException.retriable(
                     ProblemCode.UNAVAILABLE, "no broker has registered, so no shard can hold queues; start a broker");
-        }
-    }
-
-    private static void checkSpecs(List<TopicSpec> specs) {
-        if (specs.isEmpty() || specs.size() > Limits.PAGE_SIZE) {
-            throw new IllegalArgumentException(
-                    "a request names " + specs.size() + " topics; give 1 to " + Limits.PAGE_SIZE + " at a time");
-        }
-        Set<String> names = new HashSet<>();
-        for (TopicSpec spec : specs) {
-            if (!names.add(Names.topic(spec.getName()))) {
-                throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " is named twice");
-            }
-            checkRetention(spec.getName(), spec.getRetention());
-            checkSize(spec);
-            if (spec.getQueues() < 1 || spec.getQueues() > Limits.MAX_QUEUES_PER_TOPIC) {
-                throw new IllegalArgumentException("topic " + Names.quote(spec.getName()) + " cannot have "
-                        + spec.getQueues() + " queues; give it 1 to " + Limits.MAX_QUEUES_PER_TOPIC);
-            }
-        }
-    }
-
-    private static void checkSize(TopicSpec spec) {
-        if (spec.getSerializedSize() > MAX_SPEC_BYTES) {
-            throw new IllegalArgumentException("the settings of topic " + Names.quote(spec.getName())
-                    + " take more than " + MAX_SPEC_BYTES + " bytes");
-        }
-    }
-
-    private static void checkRetention(String topic, TopicRetention retention) {
-        if (retention.getAgeMillis() < 0 || retention.getMaxBytes() < 0) {
-            throw new IllegalArgumentException("the retention of topic " + Names.quote(topic) + " is out of range");
-        }
-        if (retention.getCompact() && (Names.isDeadLetterTopic(topic) || topic.startsWith(RedriveTopic.PREFIX))) {
-            throw new IllegalArgumentException("topic " + Names.quote(topic)
-                    + " holds dead letters, so it cannot be compacted: letters with one key would replace each other");
         }
     }
 
