@@ -96,12 +96,12 @@ public final class AppendBenchmark implements Callable<Integer> {
         Flushes flushes = new Flushes();
         Histogram nanos = new Histogram(3);
         long deviceBefore = deviceBytesWritten(home);
-        long cpuBefore = cpuNanos();
         try (CommitLog log = CommitLog.open(config, flushes)) {
             if (pauseMicros > 0 && warmed) {
-                await().atMost(Duration.ofMinutes(1)).until(() -> log.lockedBytes() >= config.segmentBytes() / 2);
-                Thread.sleep(Duration.ofSeconds(2));
+                long window = Math.min(config.segmentBytes(), config.hotWindowBytes() / 8);
+                await().atMost(Duration.ofMinutes(1)).until(() -> log.lockedBytes() >= window);
             }
+            long cpuBefore = cpuNanos();
             long began = System.nanoTime();
             append(log, payload(bytes), forced, flushes, nanos, began + (long) (runSeconds * 1e9));
             log.flush();

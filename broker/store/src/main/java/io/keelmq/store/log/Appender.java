@@ -17,6 +17,8 @@ final class Appender {
     /** A chunk that so few writes have filled was written in bulk, 64 KiB at a time on average. */
     private static final int BULK_WRITES_PER_CHUNK = 32;
 
+    private static final ByteBuffer PADDING = ByteBuffer.allocateDirect(256 << 10);
+
     private final Segments segments;
     private final SegmentFiles files;
     private final Spares spares;
@@ -86,6 +88,7 @@ final class Appender {
             if (open.mapping() == null) {
                 open.setMapping(Mapping.open(open.named(), open.fileBytes(), config.appendMode()));
             }
+            open.setPaddedEnd(0);
             open.requireMapping().resumeAt(open.offsetOf(open.end()));
             writer = SegmentWriter.open(open.named(), config.appendMode(), reserved);
         }
@@ -184,8 +187,8 @@ final class Appender {
 
     /** Lines up header, records and trailer as the parts to write, and returns their checksum. */
     private int frame(ByteBuffer[] records, int length) {
-        if (parts.length < records.length + 2) {
-            parts = new ByteBuffer[2 * records.length + 2];
+        if (parts.length < records.length + 3) {
+            parts = new ByteBuffer[2 * records.length + 3];
         }
         crc.reset();
         parts[0] = header.flip();
@@ -204,12 +207,20 @@ final class Appender {
         if (writer == null) {
             throw new IllegalStateException("the CommitLog is closed");
         }
+        int padding = paddingAfter(segment, bytes);
+        int count = partCount;
+        if (padding > 0) {
+            parts[count++] = PADDING.slice(0, padding);
+        }
         try {
-            writer.write(segment, parts, partCount, bytes);
+            writer.write(segment, parts, count, bytes + padding);
         } catch (IOException e) {
             throw failureLatch.tripped(new IOException("cannot write to " + segment.file() + ": " + e.getMessage(), e));
         } finally {
-            Arrays.fill(parts, 0, partCount, header);
+            Arrays.fill(parts, 0, count, header);
+        }
+        if (padding > 0) {
+            segment.setPaddedEnd(segment.end() + bytes + padding);
         }
         long from = segment.end();
         segments.advance(segment, from + bytes);
@@ -226,6 +237,16 @@ final class Appender {
         if (fillsChunk || from == segment.start()) {
             wakeWorkers.run();
         }
+    }
+
+    /**
+     * How many zeros to write behind an append. The first write to an allocated block changes the file's metadata, which
+     * the next fsync must commit too, through the journal. One fsync of the zeros does that for many small ones to come.
+     */
+    private int paddingAfter(Segment segment, int bytes) {
+        return segment.end() + bytes > segment.paddedEnd() && flusher.isFlushingSmallPieces()
+                ? (int) Math.min(PADDING.capacity(), segment.freeBytes() - bytes)
+                : 0;
     }
 
     private Segment roll(long fileBytes) {

@@ -12,6 +12,10 @@ final class Flusher {
     /** A backlog is forced in pieces, so that a busy disk shows progress and is not taken for a stalled one. */
     private static final long PIECE_BYTES = 64 << 20;
 
+    private static final long SMALL_FLUSH_BYTES = 64 << 10;
+    /** So many small flushes in a row show that senders are waiting for each. */
+    private static final int SMALL_FLUSH_RUN = 8;
+
     private final Segments segments;
     private final SegmentFiles files;
     private final FlushMark mark;
@@ -24,6 +28,7 @@ final class Flusher {
     private volatile long flushed;
     private volatile boolean flushing;
     private volatile long progressNanos;
+    private volatile int smallFlushesInARow;
     private long lastBeganNanos = System.nanoTime();
 
     Flusher(
@@ -49,6 +54,11 @@ final class Flusher {
 
     long flushed() {
         return flushed;
+    }
+
+    /** Whether the log is being forced a few bytes at a time, so that an fsync's own cost is what counts. */
+    boolean isFlushingSmallPieces() {
+        return smallFlushesInARow == SMALL_FLUSH_RUN && segments.end() - flushed < SMALL_FLUSH_BYTES;
     }
 
     long stallNanos() {
@@ -104,6 +114,8 @@ final class Flusher {
                 flushing = false;
             }
             listener.onSynced(System.nanoTime() - lastBeganNanos);
+            smallFlushesInARow =
+                    end - flushed < SMALL_FLUSH_BYTES ? Math.min(smallFlushesInARow + 1, SMALL_FLUSH_RUN) : 0;
             flushed = end;
         }
         listener.onFlushed();
@@ -117,8 +129,9 @@ final class Flusher {
             if (first < last) {
                 rolled |= first == segment.start();
                 config.faults().beforeSync(segment.named());
-                for (long at = first; at < last; at += PIECE_BYTES) {
-                    segment.force(at, Math.min(last, at + PIECE_BYTES));
+                long padded = Math.max(last, segment.paddedEnd());
+                for (long at = first; at < padded; at += PIECE_BYTES) {
+                    segment.force(at, Math.min(padded, at + PIECE_BYTES));
                     progressNanos = System.nanoTime();
                 }
             }

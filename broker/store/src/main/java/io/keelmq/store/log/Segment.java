@@ -16,6 +16,7 @@ final class Segment {
     private final Path name;
     private volatile Path file;
     private volatile long end;
+    private volatile long paddedEnd;
     private volatile @Nullable Mapping mapping;
 
     /** {@code file} is where the bytes are now, and {@code name} where they belong. */
@@ -37,6 +38,15 @@ final class Segment {
 
     void setEnd(long position) {
         end = position;
+    }
+
+    /** Up to this position the file has been written, beyond its {@link #end} with zeros. It may be 0. */
+    long paddedEnd() {
+        return paddedEnd;
+    }
+
+    void setPaddedEnd(long position) {
+        paddedEnd = position;
     }
 
     long fileBytes() {
