@@ -100,9 +100,9 @@ record Fixture(String version) {
     }
 
     /** Stores a stopped cluster's directory. The zeros that fill its segments deflate to almost nothing. */
-    void pack(Path directory) throws IOException {
-        Files.createDirectories(archive().getParent());
-        try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(archive()));
+    static void pack(Path directory, Path archive) throws IOException {
+        Files.createDirectories(archive.getParent());
+        try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(archive));
                 Stream<Path> tree = Files.walk(directory)) {
             for (Path file : tree.filter(Files::isRegularFile).sorted().toList()) {
                 zip.putNextEntry(new ZipEntry(directory.relativize(file).toString()));
@@ -112,7 +112,11 @@ record Fixture(String version) {
     }
 
     void unpack(Path directory, boolean withIndex) throws IOException {
-        try (ZipInputStream zip = new ZipInputStream(Files.newInputStream(archive()))) {
+        unpack(clusterZip(), directory, withIndex);
+    }
+
+    static void unpack(Path archive, Path directory, boolean withIndex) throws IOException {
+        try (ZipInputStream zip = new ZipInputStream(Files.newInputStream(archive))) {
             while (zip.getNextEntry() instanceof ZipEntry entry) {
                 if (withIndex || !entry.getName().matches(".*/(consumequeue|keys)/.*")) {
                     Path file = directory.resolve(entry.getName());
@@ -123,7 +127,12 @@ record Fixture(String version) {
         }
     }
 
-    private Path archive() {
+    /** A small cluster whose messages are all in a bucket, in the folder {@code cluster}, and the {@code objects}. */
+    Path bucketZip() {
+        return HOME.resolve(version).resolve("bucket.zip");
+    }
+
+    Path clusterZip() {
         return HOME.resolve(version).resolve("cluster.zip");
     }
 }

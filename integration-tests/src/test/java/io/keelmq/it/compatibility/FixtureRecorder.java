@@ -14,10 +14,12 @@ import io.keelmq.client.Permission;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.Producer;
 import io.keelmq.client.Receipt;
+import io.keelmq.client.Retention;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.it.cluster.Hellos;
 import io.keelmq.it.protocol.RawClient;
+import io.keelmq.it.retention.ObjectServer;
 import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.data.Request;
 import io.keelmq.proto.data.Send;
@@ -30,6 +32,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -38,12 +41,38 @@ class FixtureRecorder {
     private static final List<Compression> COMPRESSION_BY_QUEUE =
             List.of(Compression.NONE, Compression.LZ4, Compression.ZSTD);
 
-    @Test
-    void record(@TempDir Path stored, @TempDir Path restored, @TempDir Path replayed) throws Exception {
-        Fixture fixture = new Fixture(Objects.requireNonNull(
-                System.getProperty("keelmq.fixture"), "name the version, as in -Dkeelmq.fixture=v2"));
+    private final Fixture fixture = new Fixture(Objects.requireNonNull(
+            System.getProperty("keelmq.fixture"), "name the version, as in -Dkeelmq.fixture=v2"));
+
+    @BeforeAll
+    static void keepZooKeeperSmall() {
         // In KiB. ZooKeeper would pad each of its logs to 64 MiB.
         System.setProperty("zookeeper.preAllocSize", "16");
+    }
+
+    @Test
+    void recordTheBucket(@TempDir Path stored) throws IOException {
+        try (var _ = ObjectServer.lendCredentials();
+                ObjectServer bucket = new ObjectServer()) {
+            LocalCluster.Builder builder = Fixture.cluster(stored.resolve("cluster"));
+            bucket.settings().forEach(builder::set);
+            try (LocalCluster cluster = builder.start()) {
+                cluster.client().admin().createTopic("orders", 3, Retention.forever());
+                sendOrders(cluster.client(), 0, Fixture.ORDERS_PER_QUEUE);
+                cluster.client().admin().purgeShard("s1");
+                Path archive = cluster.directory(Fixture.BROKER).resolve("archive");
+                await().atMost(Fixture.PATIENCE)
+                        .untilAsserted(() -> assertThat(archive)
+                                .isDirectoryContaining("glob:**.index")
+                                .isDirectoryNotContaining("glob:**.batches"));
+            }
+            bucket.saveTo(stored.resolve("objects"));
+        }
+        Fixture.pack(stored, fixture.bucketZip());
+    }
+
+    @Test
+    void recordTheCluster(@TempDir Path stored, @TempDir Path restored, @TempDir Path replayed) throws Exception {
         try (LocalCluster cluster =
                 Fixture.cluster(stored).set("store.retention-size", "2MiB").start()) {
             storeWhatExpires(cluster);
@@ -69,7 +98,7 @@ class FixtureRecorder {
             assertThat(index.map(Path::toString)).anyMatch(name -> name.endsWith(".index"));
         }
         assertThat(stored.resolve(Fixture.BROKER).resolve("keys")).isNotEmptyDirectory();
-        fixture.pack(stored);
+        Fixture.pack(stored, fixture.clusterZip());
 
         fixture.unpack(restored, true);
         try (LocalCluster cluster = Fixture.cluster(restored).start();

@@ -28,6 +28,8 @@ import io.keelmq.client.TopicInfo;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.UserInfo;
 import io.keelmq.it.cli.Shell;
+import io.keelmq.it.retention.ObjectServer;
+import io.keelmq.it.tools.NeedsTools;
 import io.keelmq.store.EpochStart;
 import io.keelmq.store.Store;
 import io.keelmq.store.StoreConfig;
@@ -161,6 +163,32 @@ class StoredDataTest {
                 .succeeded();
     }
 
+    static Stream<Fixture> withABucket() throws IOException {
+        return Fixture.all().stream().filter(Fixture::hasFormat2);
+    }
+
+    @ParameterizedTest
+    @MethodSource("withABucket")
+    @NeedsTools("weed")
+    void messagesInABucketAreRead(Fixture fixture) throws IOException {
+        Fixture.unpack(fixture.bucketZip(), directory, true);
+        try (var _ = ObjectServer.lendCredentials();
+                ObjectServer bucket = new ObjectServer()) {
+            bucket.loadFrom(directory.resolve("objects"));
+            LocalCluster.Builder builder = Fixture.cluster(directory.resolve("cluster"));
+            bucket.settings().forEach(builder::set);
+            try (LocalCluster cluster = builder.start()) {
+                checkOrders(cluster.client());
+                assertThat(cluster.broker(Fixture.BROKER)
+                                .metrics()
+                                .get("keelmq.archive.remote.bytes")
+                                .gauge()
+                                .value())
+                        .isPositive();
+            }
+        }
+    }
+
     private static void checkTopics(Admin admin) {
         assertThat(admin.listTopics())
                 .filteredOn(topic -> !topic.name().contains(Format2Data.PREFIX))
@@ -204,7 +232,7 @@ class StoredDataTest {
                         Permission.groups(Permission.Action.CONSUME, "shop."));
     }
 
-    private static void checkMessages(KeelClient keel) {
+    private static void checkOrders(KeelClient keel) {
         for (int queue = 0; queue < 3; queue++) {
             List<ReceivedMessage> orders = readAll(keel.reader().assign(new TopicQueue("orders", queue)));
             assertThat(orders).hasSize(Fixture.ORDERS_PER_QUEUE);
@@ -218,6 +246,10 @@ class StoredDataTest {
                 assertThat(got.body()).isEqualTo(sent.body());
             }
         }
+    }
+
+    private static void checkMessages(KeelClient keel) {
+        checkOrders(keel);
         List<ReceivedMessage> paid = readAll(keel.reader().subscribe("orders").tags("paid"));
         assertThat(paid).hasSize(3 * Fixture.ORDERS_PER_QUEUE / 2);
         // The second half was sent after a restart, and this is the first message of it.

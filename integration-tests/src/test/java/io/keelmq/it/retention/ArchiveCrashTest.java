@@ -68,8 +68,8 @@ class ArchiveCrashTest {
     @Timeout(value = 2, unit = TimeUnit.HOURS)
     void nothingLiveIsLostNothingDeletedReturnsAndEveryObjectIsKnown() throws IOException {
         System.out.println("seed " + seed);
-        ObjectServer.CREDENTIALS.forEach(System::setProperty);
-        try (ObjectServer bucket = new ObjectServer();
+        try (var _ = ObjectServer.lendCredentials();
+                ObjectServer bucket = new ObjectServer();
                 ProcessCluster cluster = ProcessCluster.builder().shards(0).start()) {
             Map<String, String> settings = new HashMap<>(bucket.settings());
             settings.putAll(Map.of(
@@ -100,8 +100,6 @@ class ArchiveCrashTest {
             } finally {
                 brokers.forEach(MortalBroker::close);
             }
-        } finally {
-            ObjectServer.CREDENTIALS.keySet().forEach(System::clearProperty);
         }
     }
 

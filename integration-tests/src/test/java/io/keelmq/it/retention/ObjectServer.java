@@ -6,6 +6,7 @@ import io.keelmq.it.cluster.Jvm;
 import io.keelmq.it.cluster.Ports;
 import io.keelmq.it.cluster.ProcessCluster;
 import io.keelmq.it.cluster.Scratch;
+import java.io.Closeable;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
@@ -14,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
 import software.amazon.awssdk.core.exception.SdkException;
@@ -29,7 +31,7 @@ public final class ObjectServer implements AutoCloseable {
     private static final String SECRET = "test-secret";
 
     /** The system properties with which a broker asks nothing else for credentials. */
-    static final Map<String, String> CREDENTIALS =
+    private static final Map<String, String> CREDENTIALS =
             Map.of("aws.accessKeyId", KEY, "aws.secretAccessKey", SECRET, "aws.disableEc2Metadata", "true");
 
     final FaultyProxy proxy;
@@ -113,6 +115,28 @@ public final class ObjectServer implements AutoCloseable {
     public static Jvm withCredentials(Jvm jvm) {
         return jvm.withOptions(
                 CREDENTIALS.entrySet().stream().map(property -> "-D" + property).toArray(String[]::new));
+    }
+
+    /** Gives the credentials to brokers in this JVM, until the result is closed. */
+    public static Closeable lendCredentials() {
+        CREDENTIALS.forEach(System::setProperty);
+        return () -> CREDENTIALS.keySet().forEach(System::clearProperty);
+    }
+
+    /** Writes each object to the file that its key names. */
+    public void saveTo(Path folder) throws IOException {
+        for (String key : keys()) {
+            Files.createDirectories(folder.resolve(key).getParent());
+            Files.write(folder.resolve(key), get(key));
+        }
+    }
+
+    public void loadFrom(Path folder) throws IOException {
+        try (Stream<Path> tree = Files.walk(folder)) {
+            for (Path file : tree.filter(Files::isRegularFile).toList()) {
+                put(folder.relativize(file).toString(), Files.readAllBytes(file));
+            }
+        }
     }
 
     List<String> keys() {
