@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.zookeeper.ZooKeeper;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -91,6 +92,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aNameserverCutOffFromZooKeeperStopsServingAndReturnsAsAStandby() throws IOException {
         ZooKeeperLink link = plane.own(new ZooKeeperLink(plane.zookeeper.address()));
         Nameserver first = plane.nameserver(Map.of("zookeeper", link.address(), "zookeeper.session-timeout", "3s"));

@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +48,7 @@ class LogRepairTest {
     }
 
     @Test
+    @Tag("slow")
     void replicasThatAreHarmedInDifferentPlacesMendEachOther() throws IOException {
         for (long seed : Workload.seeds(30)) {
             if (one != null) {

@@ -20,6 +20,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,6 +36,7 @@ class PowerCutTest {
 
     @Test
     @Timeout(value = 2, unit = TimeUnit.HOURS)
+    @Tag("slow")
     void whatWasFlushedSurvives(@TempDir Path root) throws InterruptedException, ExecutionException {
         // Most of a run is spent waiting for fsync, so several share the wait.
         ExecutorService runners = Executors.newFixedThreadPool(4);

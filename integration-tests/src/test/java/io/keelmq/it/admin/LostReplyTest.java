@@ -12,11 +12,13 @@ import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** ZooKeeper makes a change, but neither the nameserver nor its caller hears so. */
 class LostReplyTest {
     @Test
+    @Tag("slow")
     void aDeletionThatIsRetriedSucceeds() {
         try (ProcessCluster cluster =
                 ProcessCluster.builder().replicas(1).proxies().start()) {

@@ -24,6 +24,7 @@ class DemoTest {
     Path temporary;
 
     @Test
+    @Tag("slow")
     void everyCheckHoldsAndNothingIsLeft() {
         CommandResult result = CommandResult.run(demo("demo"), new byte[0]).succeeded();
 

@@ -44,6 +44,7 @@ class DevTest {
     }
 
     @Test
+    @Tag("slow")
     void dataSurvivesARestartAndDamageIsFoundAndGivenUpOffline() throws Exception {
         startWithOneMessage();
         assertThat(keelmq.run("cluster status --json").json().at("/shards/0/inSync"))

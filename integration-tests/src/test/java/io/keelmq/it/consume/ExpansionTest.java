@@ -63,6 +63,7 @@ class ExpansionTest {
 
     @ParameterizedTest
     @CsvSource({"2,4,8", "2,3,5", "4,6,9"})
+    @Tag("slow")
     void aBacklogIsReadInKeyOrderByReadersPollersAndHandlers(int first, int second, int third) {
         String topic = new Orders(keel, first).topic;
         try (Producer producer = keel.producer().build()) {
@@ -99,6 +100,7 @@ class ExpansionTest {
     @EnumSource(
             value = Compression.class,
             names = {"NONE", "LZ4"})
+    @Tag("slow")
     void liveTrafficKeepsItsOrder(Compression compression) {
         String topic = new Orders(keel, 2).topic;
         AtomicBoolean stop = new AtomicBoolean();

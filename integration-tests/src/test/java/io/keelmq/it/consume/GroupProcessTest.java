@@ -75,6 +75,7 @@ class GroupProcessTest {
     }
 
     @Test
+    @Tag("slow")
     void aMemberCutOffFromTheNameserverHasItsStaleCommitRefusedOrFindsItsGroupGone() throws Exception {
         try (ProcessCluster cluster =
                 ProcessCluster.builder().replicas(1).proxies().start()) {

@@ -28,6 +28,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -72,6 +73,7 @@ class ShardOutageTest {
     }
 
     @Test
+    @Tag("slow")
     void aMessageStaysInItsQueueUntilItsDeadLetterIsStored() throws IOException {
         Orders orders = new Orders(keel, 2).send(4);
         keel.admin().createTopic("dlq.billing", 1);

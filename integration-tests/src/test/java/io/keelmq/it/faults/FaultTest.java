@@ -27,6 +27,7 @@ class FaultTest {
     private final long seed = Long.getLong("seed", System.nanoTime());
 
     @Test
+    @Tag("slow")
     void nothingIsLostDuplicatedReorderedOrMadeUp() throws Exception {
         int faults = Integer.getInteger("faults", 8);
         try (ProcessCluster cluster = start(ProcessCluster.builder());

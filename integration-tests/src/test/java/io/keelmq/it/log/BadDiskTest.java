@@ -30,6 +30,7 @@ class BadDiskTest {
     Path scratch;
 
     @Test
+    @Tag("slow")
     void aFullDiskRefusesSendsServesReadsAndResumesWhenFreed() throws IOException {
         try (SmallDisk disk = new SmallDisk(scratch, 96);
                 ProcessCluster cluster = start(disk);

@@ -22,6 +22,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A broker's directory in the wrong hands, or damaged. */
@@ -30,6 +31,7 @@ class DirectoryTest {
     private static final int COUNT = 400;
 
     @Test
+    @Tag("slow")
     void aSecondBrokerAndAnotherClusterAreRefusedAndTouchNothing() throws IOException {
         try (ProcessCluster home = lone()) {
             Node owner = home.brokers().getFirst();
@@ -54,6 +56,7 @@ class DirectoryTest {
     }
 
     @Test
+    @Tag("slow")
     void aFlippedBitOfALoneBrokerIsNamedNeverDeliveredAndCostsOnlyItsEntry() throws IOException {
         try (ProcessCluster cluster = lone()) {
             Node broker = cluster.brokers().getFirst();

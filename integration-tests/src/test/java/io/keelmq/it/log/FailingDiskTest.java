@@ -44,6 +44,7 @@ class FailingDiskTest {
     };
 
     @Test
+    @Tag("slow")
     void aHangingAllocationIsANamedRefusalAndAFailedFsyncIsTheEnd() throws IOException {
         try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start();
                 Broker broker = start(cluster, store -> store.log(log -> log.faults(faults)));

@@ -24,6 +24,7 @@ class NameserverFaultTest {
     private static final int QUEUES = 8;
 
     @Test
+    @Tag("slow")
     void aPausedNameserverIsReplacedAndReturnsAsAStandby() {
         try (ProcessCluster cluster = ProcessCluster.builder()
                         .nameservers(2)
@@ -53,6 +54,7 @@ class NameserverFaultTest {
     }
 
     @Test
+    @Tag("slow")
     void healthyShardsServeWhileZooKeeperAndEveryNameserverAreDown() {
         try (ProcessCluster cluster = ProcessCluster.builder().start();
                 Traffic traffic = new Traffic(cluster)) {

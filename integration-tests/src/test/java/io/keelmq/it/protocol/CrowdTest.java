@@ -31,6 +31,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A small broker among connections that would, unchecked, take many times its memory. */
@@ -43,6 +44,7 @@ class CrowdTest {
     private final Random random = new Random(1);
 
     @Test
+    @Tag("slow")
     void aGoodClientIsServedBesideTwoThousandBadOnes() throws Exception {
         Jvm small = Jvm.QUICK.withOptions("-Xmx256m", "-XX:MaxDirectMemorySize=" + DIRECT_MEMORY_BYTES);
         try (ProcessCluster cluster = ProcessCluster.builder()

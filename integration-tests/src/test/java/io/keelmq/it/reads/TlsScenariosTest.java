@@ -23,6 +23,7 @@ import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -103,6 +104,7 @@ class TlsScenariosTest {
     }
 
     @Test
+    @Tag("slow")
     void aLaggingReaderIsServedByTheSlaveWhichThenTakesOverAndRefillsTheOldMaster() {
         Node master = cluster.master("s1");
         Node slave = cluster.slave("s1");

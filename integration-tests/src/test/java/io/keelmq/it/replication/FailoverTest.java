@@ -89,6 +89,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aMasterThatNeverHearsThatASlaveJoinedStillWaitsForIt() {
         List<String> sent = new ArrayList<>(List.of("before"));
         do {
@@ -124,6 +125,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aSlaveThatMissedSendsIsNotElectedAndStatusSaysWhy() {
         slave.kill();
         traffic.send("alone");
@@ -138,6 +140,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aForcedElectionLosesWhatOnlyTheOldMasterHeld() {
         cluster.network().partition(master, slave);
         traffic.send("lost");
@@ -157,6 +160,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aReaderOfWhatAForcedElectionCutIsToldAndReadsWhatTookItsPlace() {
         try (Reader tailing = traffic.reader(Start.earliest())) {
             cluster.network().partition(master, slave);

@@ -19,6 +19,7 @@ import java.util.List;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
@@ -48,6 +49,7 @@ class HealingTest {
     }
 
     @Test
+    @Tag("slow")
     void replicasWithDifferentOldDamageMendEachOtherWhileTheMasterStays() throws IOException {
         try (Traffic traffic = new Traffic(cluster.client(), "old")) {
             List<String> words = sendAndBury(traffic, "first-rotten", "second-rotten");

@@ -11,6 +11,7 @@ import io.keelmq.it.cluster.ProcessCluster;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
@@ -32,6 +33,7 @@ class RefillTest {
     }
 
     @Test
+    @Tag("slow")
     void aSlaveBehindTheMastersRetentionRefillsAndIsNotElectedBefore() {
         try (Traffic traffic = new Traffic(cluster.client(), "absent")) {
             Node slave = cluster.slave("s1");
@@ -43,6 +45,7 @@ class RefillTest {
     }
 
     @Test
+    @Tag("slow")
     void aWipedSlaveRefillsAndIsNotElectedBefore() {
         try (Traffic traffic = new Traffic(cluster.client(), "wiped")) {
             outrunRetention(traffic);

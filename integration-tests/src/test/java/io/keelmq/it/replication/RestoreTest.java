@@ -29,6 +29,7 @@ class RestoreTest {
     }
 
     @Test
+    @Tag("slow")
     void aSlaveFromItsOwnOlderBackupIsNotElectedAndNothingIsCut() throws IOException {
         try (Traffic traffic = new Traffic(cluster.client(), "orders")) {
             Node master = cluster.master("s1");

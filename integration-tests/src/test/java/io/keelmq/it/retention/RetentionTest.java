@@ -22,6 +22,7 @@ import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -110,6 +111,7 @@ class RetentionTest {
     }
 
     @Test
+    @Tag("slow")
     void aDeadLetterStaysUntilItIsDiscarded() {
         admin.createTopic("poisoned", 1);
         try (Consumer _ = consumer("picky", "poisoned").start(_ -> {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -56,6 +57,7 @@ class SpaceTest {
     }
 
     @Test
+    @Tag("slow")
     void theShardsSizeTakesFromTopicsThatSetNothingAndThenRefusesSends() throws IOException {
         try (LocalCluster cluster =
                         shard().replicas(1).set("store.retention-size", "4MiB").start();
@@ -78,6 +80,7 @@ class SpaceTest {
     }
 
     @Test
+    @Tag("slow")
     void aShardWhoseTopicsSetNothingCopiesNothing() throws IOException {
         try (LocalCluster cluster =
                         shard().replicas(1).set("store.retention-age", "1s").start();
@@ -97,6 +100,7 @@ class SpaceTest {
     }
 
     @Test
+    @Tag("slow")
     void nearAFullDiskOnlyTheTopicOfAStuckGroupIsRefused() throws IOException {
         try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start();
                 Broker _ = brokerOnADiskOf(24, cluster, Map.of("store.retention-age", "1s"));
@@ -119,6 +123,7 @@ class SpaceTest {
     }
 
     @Test
+    @Tag("slow")
     void aFullDiskShedsOnlyTopicsThatSetNothingIfTheOperatorChoseSo() throws IOException {
         try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start();
                 Broker _ = brokerOnADiskOf(16, cluster, Map.of("store.delete-when-full", "true"));

@@ -19,6 +19,7 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A lone broker is killed while it appends, seals, rolls and expires, and loses files while it is down. */
@@ -29,6 +30,7 @@ class CrashTest {
     private static final int PER_ROUND = 250;
 
     @Test
+    @Tag("slow")
     void everyRestartKeepsWhatWasAcknowledgedAndGoesOnAtTheNextOffset() throws IOException {
         long seed = Long.getLong("keelmq.seed", new Random().nextLong());
         System.out.println("seed " + seed);

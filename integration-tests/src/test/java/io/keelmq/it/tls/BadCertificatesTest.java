@@ -37,6 +37,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
@@ -185,6 +186,7 @@ class BadCertificatesTest {
     /** Last, so that the deadline has been running during the other tests. */
     @Test
     @Order(Integer.MAX_VALUE)
+    @Tag("slow")
     void aHandshakeThatStallsIsEnded() throws IOException {
         for (Socket socket : STALLED) {
             try (socket) {

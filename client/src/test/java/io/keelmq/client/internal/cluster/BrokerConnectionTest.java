@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The test plays the broker, on a plain socket. */
@@ -56,6 +57,7 @@ class BrokerConnectionTest implements BrokerConnection.Listener {
     }
 
     @Test
+    @Tag("slow")
     void aBrokerThatIgnoresAPingIsLeftAndItsRequestsHaveAnUnknownOutcome() throws IOException {
         CompletableFuture<Problem> failure = ask().handle((response, cause) -> Failures.problemOf(cause));
         assertThat(read().hasFindOffsets()).isTrue();

@@ -111,6 +111,7 @@ class BadInputTest {
     }
 
     @Test
+    @Tag("slow")
     void wideFetchesThatTogetherLackMemoryAreAllAnswered() throws IOException {
         int partitions = 20_000;
         cluster.client().admin().createTopic("wide", partitions);

@@ -28,6 +28,7 @@ import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.InconsistentGroupProtocolException;
 import org.assertj.core.groups.Tuple;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -108,6 +109,7 @@ class GroupTest {
     }
 
     @Test
+    @Tag("slow")
     void theNativeToolsShowAndResetAGroupOfAnyName() throws Exception {
         String group = "billing/été: " + name;
         kafka.send(name, "a", "b", "c");
@@ -205,6 +207,7 @@ class GroupTest {
     }
 
     @Test
+    @Tag("slow")
     void aGroupThatNeverCommitsGoesWithItsLastMember() throws Exception {
         kafka.send(name, "a");
         try (var member = kafka.consumer(name, name)) {

@@ -48,6 +48,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -246,6 +247,7 @@ class SecurityTest {
     }
 
     @Test
+    @Tag("slow")
     void aUserOverHerQuotasIsToldToWait() throws Exception {
         admin.grant(name, Permission.topics(Action.PRODUCE, name));
         admin.grant(name, Permission.topics(Action.CONSUME, name));

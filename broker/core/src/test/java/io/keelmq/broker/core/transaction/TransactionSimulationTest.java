@@ -28,6 +28,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -41,6 +42,7 @@ class TransactionSimulationTest {
     private static final String USER = "shop";
 
     @Test
+    @Tag("slow")
     void noTransactionIsLostTornDuplicatedOrReadThoughAborted() {
         long first = Long.getLong("simulation.seed", ThreadLocalRandom.current().nextLong(1L << 40));
         int seeds = Integer.getInteger("simulation.seeds", DEFAULT_SEEDS);
