@@ -25,6 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -158,6 +159,7 @@ class CatalogTest {
     }
 
     @Test
+    @Tag("slow")
     void aHundredThousandTopicsAreStoredLoadedListedAndPushedInPages() throws IOException {
         ScriptedBroker broker = plane.broker(server, "a", "a1");
         plane.createTopics(server, "tenant-with-a-rather-long-name-", 100_000);

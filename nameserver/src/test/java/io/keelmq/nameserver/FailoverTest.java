@@ -65,6 +65,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void afterARestartOfZooKeeperANameserverIsReadyOnlyOnceItsBrokersAreBackOrOverdue() throws Exception {
         Nameserver first = plane.nameserver();
         ScriptedBroker master = plane.broker(first, "a", "a1");
@@ -139,6 +140,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aSlowWriteExpiresNobodyAndHeartbeatsAreEchoedMeanwhile() throws Exception {
         ZooKeeperLink link = plane.own(new ZooKeeperLink(plane.zookeeper.address()));
         Nameserver server = plane.nameserver(Map.of("zookeeper", link.address()));

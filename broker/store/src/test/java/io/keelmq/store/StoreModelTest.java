@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -16,6 +17,7 @@ class StoreModelTest {
     private static final int STEPS = 900;
 
     @Test
+    @Tag("slow")
     void masterAndSlaveAgreeWithTheModel(@TempDir Path root) throws IOException {
         for (long seed : Workload.seeds(5)) {
             Path dir = root.resolve(Long.toString(seed));

@@ -37,6 +37,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -324,6 +325,7 @@ class HandlerTest {
     }
 
     @Test
+    @Tag("slow")
     void aMemberStartsThoughItsShareIsStillWithAnother() {
         Orders orders = new Orders(keel, 2).send(2);
         try (KeelClient hasty = KeelClient.builder(CLUSTER.nameserverAddress())

@@ -55,6 +55,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import org.assertj.core.groups.Tuple;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -82,6 +83,7 @@ class ReaderFaultTest {
     }
 
     @Test
+    @Tag("slow")
     void anExpiredOffsetIsToldWithTheNumberMissed() throws IOException {
         try (LocalCluster cluster =
                 cluster().set("store.retention-size", "16MiB").start()) {

@@ -104,6 +104,7 @@ class ShardOutageTest {
     }
 
     @Test
+    @Tag("slow")
     void aGroupIsDescribedWithoutAShardButNotHalfReset() throws IOException {
         Orders orders = new Orders(keel, 2).send(10);
         try (PollingConsumer member =

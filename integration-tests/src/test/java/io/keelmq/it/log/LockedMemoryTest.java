@@ -47,6 +47,7 @@ class LockedMemoryTest {
     }
 
     @Test
+    @Tag("slow")
     void anUnprivilegedBrokerInASmallCgroupWarnsOnceAndFitsItself() throws IOException {
         assumeTrue(Commands.isRootWith("setpriv", "prlimit"), "changing user needs root and util-linux");
         try (MemoryCgroup cgroup = cgroupOrSkip(1024 * MIB);

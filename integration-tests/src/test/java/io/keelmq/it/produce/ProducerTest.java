@@ -35,6 +35,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -193,6 +194,7 @@ class ProducerTest {
     }
 
     @Test
+    @Tag("slow")
     void aBlockedCallbackFillsTheBufferButStopsNoOtherProducer() {
         String topic = newTopic(1);
         Message large = Message.to(topic).body(new byte[40 << 10]).build();

@@ -109,6 +109,7 @@ class ColdReadScenariosTest {
     }
 
     @Test
+    @Tag("slow")
     void aReaderLeavesAKilledSlaveWithNoGapOrRepeat() {
         try (Reading replay = replayInProgress()) {
             slave.kill();

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -88,6 +89,7 @@ class SlowReaderScenariosTest {
     }
 
     @Test
+    @Tag("slow")
     void aSegmentExpiresUnderASlowReaderWithNoWrongByteAndNoLeak() throws IOException {
         try (History doomed = new History(keel, "doomed", 1, 64 * KIB).send(128);
                 Reading slow =

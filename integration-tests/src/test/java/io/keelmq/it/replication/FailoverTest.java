@@ -55,6 +55,7 @@ class FailoverTest {
     }
 
     @Test
+    @Tag("slow")
     void aPartitionedMasterCommitsNothingAndItsTailIsCut() {
         try (Reader tailing = traffic.reader(Start.earliest())) {
             Traffic.readUntil(tailing, "before");

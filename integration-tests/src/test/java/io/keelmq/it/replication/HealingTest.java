@@ -71,6 +71,7 @@ class HealingTest {
     }
 
     @Test
+    @Tag("slow")
     void brokersThatBothStartDamagedMendEachOther() throws IOException {
         try (Traffic traffic = new Traffic(cluster.client(), "recent")) {
             List<String> words = new ArrayList<>(sendAndBury(traffic, "in-the-lost-file"));
@@ -93,6 +94,7 @@ class HealingTest {
     }
 
     @Test
+    @Tag("slow")
     void anEntryThatIsDamagedEverywhereIsTheOnlyLossAndItsOffsetIsNotUsedAgain() throws IOException {
         try (Traffic traffic = new Traffic(cluster.client(), "lost")) {
             for (String word : List.of("before", "doomed-in-the-middle", "between", "doomed-at-the-end")) {

@@ -41,6 +41,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The JVMs here look names up in a file of the test's, and nowhere else. */
 class HostNameTest {
     @Test
+    @Tag("slow")
     void aBrokerLooksItsNameserverUpAgainEachTimeItConnects(@TempDir Path dir) throws IOException {
         Path hosts = Files.writeString(dir.resolve("hosts"), "127.0.0.1 localhost\n");
         try (ProcessCluster cluster = ProcessCluster.builder().shards(0).start()) {

@@ -41,6 +41,7 @@ class RetentionTest {
     }
 
     @Test
+    @Tag("slow")
     void eachTopicHasItsOwnAgeWhichChangesWhileItRuns() {
         admin.createTopic("long", 1, Retention.of(Duration.ofHours(1)));
         admin.createTopic("shortened", 1, Retention.forever());
@@ -60,6 +61,7 @@ class RetentionTest {
     }
 
     @Test
+    @Tag("slow")
     void aStoppedGroupHoldsWhatItHasNotReadUntilItHas() {
         admin.createTopic("held", 1);
         joinAndLeave("holder", "held");
@@ -79,6 +81,7 @@ class RetentionTest {
     }
 
     @Test
+    @Tag("slow")
     void aPrefixHoldsATopicThatItsGroupHasNeverSeenUntilTheGroupIsDeleted() {
         CLUSTER.client()
                 .consumer("tenants")

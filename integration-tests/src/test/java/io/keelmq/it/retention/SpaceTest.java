@@ -29,6 +29,7 @@ class SpaceTest {
     Path directory;
 
     @Test
+    @Tag("slow")
     void aDeletedTopicsSpaceReturnsByItselfIfItIsMostOfTheLogAndElseByAPurge() throws IOException {
         try (LocalCluster cluster = shard().replicas(2).start();
                 Topics topics = new Topics(cluster.client())) {

@@ -50,6 +50,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -212,6 +213,7 @@ class AccessTest {
 
     /** One message is worth hours of quota, so what follows it waits for longer than a client waits for a silent broker. */
     @Test
+    @Tag("slow")
     void aQuotaHoldsAClientBackWithoutErrorsOrReconnections() throws IOException {
         String other = topic + ".sent";
         cluster.admin.createTopic(other, 1);

@@ -56,6 +56,7 @@ import org.assertj.core.api.SoftAssertions;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -122,6 +123,7 @@ class PermissionMatrixTest {
 
     @ParameterizedTest
     @EnumSource
+    @Tag("slow")
     void aRoleMayDoWhatItsPermissionsSayAndNothingElse(Role tested) throws IOException {
         role = tested;
         cluster.allowOnly(role.permissions);

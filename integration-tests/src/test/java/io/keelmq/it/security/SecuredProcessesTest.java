@@ -46,12 +46,14 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Real processes with a cluster secret: impostors, a failover, no nameserver, and what they all write. */
 class SecuredProcessesTest {
     @Test
+    @Tag("slow")
     void theRulesHoldThroughFaultsAndNoSecretShows(@TempDir Path directory) throws IOException {
         Path file = Files.writeString(directory.resolve("secret"), CLUSTER_SECRET + "\n");
         try (ProcessCluster cluster =

@@ -9,6 +9,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,6 +34,7 @@ class ReplicationSimulationTest {
     }
 
     @Test
+    @Tag("slow")
     void keepsEveryPromiseUnderFaultsAndRecoversAfterThem() {
         long first = Long.getLong("simulation.seed", ThreadLocalRandom.current().nextLong(1L << 40));
         int seeds = Integer.getInteger("simulation.seeds", DEFAULT_SEEDS);

@@ -145,6 +145,7 @@ class BadCertificatesTest {
     }
 
     @Test
+    @Tag("slow")
     void aSendNamesTheBrokersRefusal() throws IOException {
         // With the first cluster's secret, because the ZooKeepers of one JVM share theirs.
         Path secret = folder.resolve("secret");

@@ -88,6 +88,7 @@ class GroupTest {
     }
 
     @Test
+    @Tag("slow")
     void aStaticMemberThatRestartsKeepsItsPartitionsAndItsGeneration() throws Exception {
         Clients fixed = kafka.with("group.instance.id", "till-1");
         kafka.send(name, "a");
@@ -172,6 +173,7 @@ class GroupTest {
     }
 
     @Test
+    @Tag("slow")
     void aStoppedGroupHoldsWhatItHasNotRead() throws Exception {
         kafka.send(name, "a", "b");
         readByKafka(2);

@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -120,6 +121,7 @@ class StopTest {
     }
 
     @Test
+    @Tag("slow")
     void aSlaveStuckFarBehindItsMasterSendsReadersAway() throws IOException {
         try (TestReplica replica = new TestReplica(dir, MIB)) {
             replica.take(Role.SLAVE);
