@@ -22,7 +22,13 @@ final class Expiry {
     private final DerivedState state;
     private final Consumer<ByteBuffer> append;
     private Checkpoint durable = Checkpoint.NONE;
+
+    /** What this replica's own retention has let go, which knows only of batches. The state machines may need more. */
     private long retainedFrom;
+
+    /** Where its master's log starts. A slave's machines do not know what they need, so this alone decides there. */
+    private long masterStart;
+
     private long checkpointedAtMillis;
 
     Expiry(StoreConfig config, CommitLog log, DerivedState state, Consumer<ByteBuffer> append) {
@@ -36,11 +42,16 @@ final class Expiry {
         retainedFrom = position;
     }
 
+    void followStart(long position) {
+        retainedFrom = 0;
+        masterStart = position;
+    }
+
     /** Returns whether the log's start has moved. */
-    boolean poll(boolean master, boolean diskFull, boolean mayDrop, long commitPosition) {
-        long wanted = Math.max(retainedFrom, log.startPosition());
-        if (master) {
-            wanted = state.segments.startAtOrBelow(Math.min(wanted, state.oldestNeededPosition()));
+    boolean poll(boolean mayAppend, boolean diskFull, boolean mayDrop, long commitPosition) {
+        long unneeded = Math.max(masterStart, Math.min(retainedFrom, state.oldestNeededPosition()));
+        long wanted = state.segments.startAtOrBelow(Math.max(unneeded, log.startPosition()));
+        if (mayAppend) {
             checkpointIfDue(wanted, diskFull);
         }
         Checkpoint latest = state.latestCheckpoint();

@@ -260,7 +260,7 @@ public final class Store implements Closeable {
         }
         checkNotBlocked();
         // What its last master let go may rest on entries that never arrived.
-        expiry.retainFrom(0);
+        expiry.followStart(0);
         if (state.formatLevel() == 0) {
             write(epoch, StoreRecord.epochStart(epoch), StoreRecord.formatLevel(Entry.FIRST_FORMAT_LEVEL));
         } else {
@@ -503,9 +503,14 @@ public final class Store implements Closeable {
         }
     }
 
-    /** Lets the segments before a position go, as soon as this replica's checkpoints and its archive allow. */
+    /** On a master: lets the segments before a position go, as soon as its state machines, checkpoints and archive allow. */
     public void retainFrom(long position) {
         expiry.retainFrom(position);
+    }
+
+    /** On a slave: lets go what its master has dropped, as soon as its own checkpoints and archive allow. */
+    public void followStart(long masterStart) {
+        expiry.followStart(masterStart);
     }
 
     /** Oldest first. The last is the open segment. */
@@ -518,15 +523,15 @@ public final class Store implements Closeable {
         expiry.closeSegment();
     }
 
-    /** Call about every 100 ms. It measures the disk, seals the index and applies retention; a master may append. */
-    public void maintain(boolean master) {
+    /** Call about every 100 ms. It measures the disk, seals the index and applies retention. */
+    public void maintain(boolean mayAppend) {
         if (isBlocked()) {
             return;
         }
         admission.measure(stateBytes());
         // Until this disk has the files that stand in for them, its segments stay, if there is room.
         boolean mayDrop = archive.heldAdoption() >= archive.manifest().adoptedAt() || admission.isDiskFull();
-        if (expiry.poll(master, admission.isDiskFull(), mayDrop, commitPosition())) {
+        if (expiry.poll(mayAppend, admission.isDiskFull(), mayDrop, commitPosition())) {
             damage.forgetRemoved();
         }
         if (sealer.poll(sealing, log.endPosition(), commitPosition(), log.flushedPosition()) > log.flushedPosition()) {

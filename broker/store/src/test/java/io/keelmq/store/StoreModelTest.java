@@ -99,7 +99,7 @@ class StoreModelTest {
                 left--;
             }
             slave.store.commit(master.store.commitPosition(), _ -> {});
-            slave.store.retainFrom(start);
+            slave.store.followStart(start);
         }
 
         /** The slave may lack what was committed, so this is as harsh as a forced election. */

@@ -223,7 +223,7 @@ record ReplicatedStore(Store store, BrokerCore core, StoredMemory memory) implem
 
     @Override
     public void retainFrom(long masterStart) {
-        store.retainFrom(masterStart);
+        store.followStart(masterStart);
     }
 
     @Override

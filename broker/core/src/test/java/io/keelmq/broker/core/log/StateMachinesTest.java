@@ -93,12 +93,7 @@ class StateMachinesTest {
     @Test
     void retentionKeepsWhatItNeeds() throws IOException {
         try (TestCore master = new TestCore(StoreConfig.builder(dir), _ -> machines)) {
-            List<Long> entries = new ArrayList<>();
-            for (int i = 0; i < 4; i++) {
-                // Two of these do not fit one segment.
-                master.run(() -> entries.add(master.store.append(
-                        LogRecord.allocate(2000, false, 1_200_000).clear())));
-            }
+            List<Long> entries = fillSegments(master);
 
             greeter.needed = entries.get(1) + 1;
             assertThat(maintainUntilPast(master, 0)).isEqualTo(entries.get(1));
@@ -106,6 +101,34 @@ class StateMachinesTest {
             greeter.needed = Long.MAX_VALUE;
             assertThat(maintainUntilPast(master, entries.get(1))).isGreaterThan(entries.get(1));
         }
+    }
+
+    @Test
+    void aMasterThatMayNotAppendStillKeepsWhatItNeeds() throws IOException {
+        try (TestCore master = new TestCore(StoreConfig.builder(dir), _ -> machines)) {
+            List<Long> entries = fillSegments(master);
+            greeter.needed = entries.get(1) + 1;
+            maintainUntilPast(master, 0);
+
+            master.run(() -> master.store.maintain(false));
+            assertThat(master.store.startPosition()).isEqualTo(entries.get(1));
+
+            master.run(() -> {
+                master.store.followStart(entries.get(2));
+                master.store.maintain(false);
+            });
+            assertThat(master.store.startPosition()).as("as a slave").isEqualTo(entries.get(2));
+        }
+    }
+
+    /** Returns the positions of four entries, no two of which fit one segment. */
+    private static List<Long> fillSegments(TestCore master) {
+        List<Long> entries = new ArrayList<>();
+        for (int i = 0; i < 4; i++) {
+            master.run(() -> entries.add(master.store.append(
+                    LogRecord.allocate(2000, false, 1_200_000).clear())));
+        }
+        return entries;
     }
 
     private static long maintainUntilPast(TestCore master, long position) {
