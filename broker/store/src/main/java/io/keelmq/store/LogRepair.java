@@ -184,8 +184,8 @@ public final class LogRepair {
         checkpointDue = true;
         LOG.error(
                 "Positions {} to {} of the CommitLog are damaged on every replica, and LOST. Readers are told of a gap. If"
-                        + " they held a group's offsets or a producer's sequence, messages may be repeated. The damaged"
-                        + " bytes are kept in {}",
+                        + " they held a group's offsets or a producer's sequence, messages may be repeated. So may a"
+                        + " scheduled or prepared one whose delivery or cancellation they held. The damaged bytes are kept in {}",
                 start,
                 end,
                 kept);
