@@ -15,7 +15,8 @@ import java.util.Set;
 public interface PollingConsumer extends MessageSource {
     /**
      * Commits all that has been polled, and waits until that is durable. A queue that turns out to have passed to
-     * another member is left out, and goes to {@link RebalanceListener#onLost}.
+     * another member is left out, and goes to {@link RebalanceListener#onLost}. A queue from which an open
+     * {@link Transaction} has consumed does not move, nor does any between an abort and the next poll.
      *
      * @throws UnavailableException if a shard's master cannot be reached in time
      */

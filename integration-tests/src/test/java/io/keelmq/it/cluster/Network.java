@@ -49,8 +49,13 @@ public final class Network implements AutoCloseable {
     }
 
     public synchronized void isolateFromClients(Node node) {
-        blocked.add(new Direction(node.name(), CLIENTS));
+        blockToClients(node);
         blocked.add(new Direction(CLIENTS, node.name()));
+    }
+
+    /** Clients' requests still reach the node, and its answers are held back. */
+    public synchronized void blockToClients(Node node) {
+        blocked.add(new Direction(node.name(), CLIENTS));
     }
 
     public synchronized void partition(Node one, Node other) {

@@ -8,6 +8,7 @@ import io.keelmq.client.Admin;
 import io.keelmq.client.ClosedException;
 import io.keelmq.client.Compression;
 import io.keelmq.client.Consumer;
+import io.keelmq.client.GroupStatus;
 import io.keelmq.client.InvalidRequestException;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.Message;
@@ -233,6 +234,38 @@ class TransactionTest {
             assertThatThrownBy(transaction::commit).hasCauseInstanceOf(UnknownTopicException.class);
 
             assertThat(poll(consumer, 2)).extracting(ReceivedMessage::bodyText).containsExactlyInAnyOrder("m0", "m1");
+        }
+    }
+
+    @Test
+    void aCommitAfterAnAbortPassesNothingOfThePoll() {
+        IntStream.range(0, 4).forEach(i -> producer.send(Message.to(out).queue(i % 2).body("m" + i).build()).join());
+        try (PollingConsumer consumer = keel.consumer(group).subscribe(out).startFrom(Start.earliest()).startPolling()) {
+            try (Transaction aborted = producer.beginTransaction()) {
+                aborted.consumed(poll(consumer, 4).getLast());
+            }
+            consumer.commit();
+
+            assertThat(admin.describeGroup(group).queues()).extracting(GroupStatus.Queue::offset).containsOnly(0L);
+            assertThat(poll(consumer, 4)).hasSize(4);
+        }
+    }
+
+    @Test
+    void anAbortInAQueueThatIsGoneHasTheOthersDeliveredAgain() {
+        IntStream.range(0, 2).forEach(queue -> producer.send(Message.to(out).queue(queue).build()).join());
+        Consumer.Builder member = keel.consumer(group).subscribe(out).startFrom(Start.earliest());
+        try (PollingConsumer consumer = member.startPolling()) {
+            List<ReceivedMessage> both = poll(consumer, 2);
+            try (PollingConsumer _ = member.startPolling()) {
+                pollUntil(consumer, _ -> consumer.assignment().size() == 1);
+                int kept = consumer.assignment().iterator().next().queue();
+                try (Transaction aborted = producer.beginTransaction()) {
+                    both.stream().filter(message -> message.queue() != kept).forEach(aborted::consumed);
+                }
+
+                assertThat(poll(consumer, 1)).extracting(ReceivedMessage::queue).containsExactly(kept);
+            }
         }
     }
 

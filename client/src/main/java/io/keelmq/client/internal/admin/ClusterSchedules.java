@@ -21,6 +21,7 @@ import io.keelmq.proto.data.ScheduledPage;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
@@ -148,22 +149,42 @@ public final class ClusterSchedules implements Schedules {
         } catch (IllegalArgumentException e) {
             throw new InvalidRequestException(String.valueOf(e.getMessage()));
         }
+        ChangeScheduled.Builder change =
+                ChangeScheduled.newBuilder().setId(id).setKind(kind).setMillis(millis);
         TopicRoute route = cluster.topic(topic);
-        Request.Builder request = Request.newBuilder()
-                .setChangeScheduled(ChangeScheduled.newBuilder()
-                        .setTopicId(route.id())
-                        .setId(id)
-                        .setKind(kind)
-                        .setMillis(millis));
-        ScheduleChanged latest = ScheduleChanged.getDefaultInstance();
-        boolean wasPending = false;
-        for (String shard : shardsOf(route)) {
-
-            ScheduleChanged answer = masters.ask(shard, request).getScheduleChanged();
-            wasPending |= answer.getOutcome() == ScheduleChanged.Outcome.DONE && answer.getEndedMillis() == 0;
-            latest = answer.getEndedMillis() > latest.getEndedMillis() ? answer : latest;
+        List<ScheduleChanged> answers = changeEverywhere(route, change);
+        if (answers.stream().noneMatch(ClusterSchedules::wasPending)) {
+            // The message may be on a shard that this client has yet to hear of.
+            cluster.watchAndWait(List.of(topic), List.of());
+            TopicRoute newest = cluster.topic(topic);
+            if (newest.id() != route.id() || newest.queues() != route.queues()) {
+                answers = changeEverywhere(newest, change);
+            }
         }
-        return wasPending ? ScheduleOutcome.DONE : outcomeOf(latest);
+        return answers.stream().anyMatch(ClusterSchedules::wasPending)
+                ? ScheduleOutcome.DONE
+                : outcomeOf(Collections.max(answers, Comparator.comparingLong(ScheduleChanged::getEndedMillis)));
+    }
+
+    /** Commits or rolls back a prepared message that this shard has listed. */
+    ScheduleOutcome decide(TopicRoute topic, String shard, String id, ChangeScheduled.Kind kind) {
+        return outcomeOf(
+                changeOn(topic, shard, ChangeScheduled.newBuilder().setId(id).setKind(kind)));
+    }
+
+    private List<ScheduleChanged> changeEverywhere(TopicRoute topic, ChangeScheduled.Builder change) {
+        return shardsOf(topic).stream()
+                .map(shard -> changeOn(topic, shard, change))
+                .toList();
+    }
+
+    private ScheduleChanged changeOn(TopicRoute topic, String shard, ChangeScheduled.Builder change) {
+        return masters.ask(shard, Request.newBuilder().setChangeScheduled(change.setTopicId(topic.id())))
+                .getScheduleChanged();
+    }
+
+    private static boolean wasPending(ScheduleChanged answer) {
+        return answer.getOutcome() == ScheduleChanged.Outcome.DONE && answer.getEndedMillis() == 0;
     }
 
     private static ScheduleOutcome outcomeOf(ScheduleChanged answer) {

@@ -9,6 +9,7 @@ import io.keelmq.client.ScheduleOutcome;
 import io.keelmq.client.internal.cluster.Cluster;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import io.keelmq.proto.batch.Schedule;
+import io.keelmq.proto.data.ChangeScheduled;
 import io.keelmq.proto.data.ListScheduled;
 import io.keelmq.proto.wire.Names;
 import java.time.Duration;
@@ -74,11 +75,11 @@ final class PreparedChecks implements PreparedResolver.Registration {
                     .setPrepared(true)
                     .setMinAgeMillis(afterMillis)
                     .setMax(Integer.MAX_VALUE);
-            schedules.scan(route, shard, overdue, this::ask);
+            schedules.scan(route, shard, overdue, message -> ask(route, shard, message));
         }
     }
 
-    private boolean ask(PendingMessage message) {
+    private boolean ask(TopicRoute route, String shard, PendingMessage message) {
         if (closed.getCount() == 0) {
             return false;
         }
@@ -91,8 +92,8 @@ final class PreparedChecks implements PreparedResolver.Registration {
             return true;
         }
         ScheduleOutcome outcome = switch (decision) {
-            case COMMIT -> schedules.commit(topic, id);
-            case ROLL_BACK -> schedules.rollBack(topic, id);
+            case COMMIT -> schedules.decide(route, shard, id, ChangeScheduled.Kind.COMMIT);
+            case ROLL_BACK -> schedules.decide(route, shard, id, ChangeScheduled.Kind.ROLL_BACK);
             case NOT_YET -> ScheduleOutcome.DONE;
         };
         if (outcome != ScheduleOutcome.DONE) {

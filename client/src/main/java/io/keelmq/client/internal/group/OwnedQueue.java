@@ -94,10 +94,17 @@ final class OwnedQueue extends QueueBuffer {
     protected synchronized TransactionalProgress transactions() {
         TransactionalProgress progress = transactions;
         if (progress == null) {
-            progress = new TransactionalProgress(id(), shard(), groupId, token, () -> onTransactionEnd.accept(this));
+            progress = new TransactionalProgress(
+                    id(), shard(), groupId, token, done::get, () -> onTransactionEnd.accept(this));
             transactions = progress;
         }
         return progress;
+    }
+
+    /** Whether a transaction has named one of its messages, and has not committed. */
+    boolean awaitsTransaction() {
+        TransactionalProgress progress = transactions;
+        return progress != null && progress.standing().uncommittedFrom() != TransactionalProgress.NONE;
     }
 
     void markDone(long offset, int epoch) {

@@ -71,16 +71,17 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     @Override
     public void commit() {
         List<OwnedQueue> queues = List.copyOf(uncommitted);
-        for (OwnedQueue queue : queues) {
-            TransactionalProgress transactions = queue.transactions;
-            long limit = transactions == null
-                    ? TransactionalProgress.NONE
-                    : transactions.standing().uncommittedFrom();
-            queue.markDone(Math.min(queue.position(), limit), queue.epoch());
-        }
+        // A transaction stands for all before the messages that it names, and an abort has the whole poll come again.
+        boolean anyAborted = transacted.stream()
+                .anyMatch(queue -> queue.transactions().standing().hasAborted());
+        List<OwnedQueue> finished = queues.stream()
+                .filter(queue -> !anyAborted && !queue.awaitsTransaction())
+                .toList();
+        finished.forEach(queue -> queue.markDone(queue.position(), queue.epoch()));
         commitDone(queues);
-        queues.forEach(uncommitted::remove);
-        hidden.forEach((queue, letters) -> letters.forgetBefore(queue.position()));
+        finished.forEach(uncommitted::remove);
+        hidden.forEach((queue, letters) ->
+                letters.forgetBefore(Math.min(queue.position(), queue.done().offset())));
     }
 
     @Override
@@ -219,11 +220,11 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         for (OwnedQueue queue : List.copyOf(transacted)) {
             transacted.remove(queue);
             TransactionalProgress.Standing standing = queue.transactions().standing();
+            anyAborted |= standing.hasAborted();
             if (queue.isClosed()) {
                 continue;
             }
             queue.markDone(Math.max(standing.committedTo(), queue.done().offset()), queue.epoch());
-            anyAborted |= standing.hasAborted();
             if (standing.hasAborted() || standing.committedTo() > queue.position()) {
                 seek(queue, Math.min(Math.max(queue.done().offset(), queue.soughtTo), standing.uncommittedFrom()));
             } else {

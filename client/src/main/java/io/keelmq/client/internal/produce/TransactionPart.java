@@ -85,7 +85,8 @@ final class TransactionPart {
         TransactionRequest.Write.Builder write =
                 TransactionRequest.Write.newBuilder().setCommits(commits).setCatalogVersion(batches.catalogVersion());
         batches.expansions().forEach(topic -> write.putExpansionsByTopic(topic.getTopicId(), topic.getCount()));
-        consumed.values().forEach(write::addConsumed);
+        consumed.forEach((queue, stretch) -> write.addConsumed(
+                stretch.clone().setFirstOffset(Math.min(stretch.getFirstOffset(), queue.uncoveredFrom()))));
         return write.build();
     }
 
@@ -95,13 +96,13 @@ final class TransactionPart {
     }
 
     /** If the outcome is unknown, the messages come again, and the shard refuses to have them consumed twice. */
-    void end(boolean committed) {
+    void end(boolean committed, boolean isUnknown) {
         batches.releaseBytes();
         consumed.forEach((queue, stretch) -> {
             if (committed) {
                 queue.committed(stretch.getNextOffset());
             } else {
-                queue.aborted();
+                queue.aborted(isUnknown);
             }
         });
     }
