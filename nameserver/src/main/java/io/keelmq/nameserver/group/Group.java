@@ -108,7 +108,7 @@ final class Group {
 
     void becomeNative() {
         report = ClassicGroupSync.getDefaultInstance();
-        save(stored.toBuilder().clearClassic().clearClassicMembers());
+        save(stored.toBuilder().clearClassic().clearClassicMembers().clearClassicSubscribedMillis());
     }
 
     void onClassicReport(ClassicGroupSync next) {
@@ -121,9 +121,8 @@ final class Group {
         report = next;
         reportedAtMillis = now();
         Set<String> topics = Set.copyOf(next.getTopicsList());
-        starts.everything(name()).topics().stream()
-                .filter(topic -> !topics.contains(topic))
-                .forEach(topic -> starts.drop(topic, false));
+        Set<String> before = Set.copyOf(starts.everything(name()).topics());
+        before.stream().filter(topic -> !topics.contains(topic)).forEach(topic -> starts.drop(topic, false));
         starts.subscribe(
                 new Subscription(name(), topics, Set.of(), List.of()),
                 StartPoint.getDefaultInstance(),
@@ -133,6 +132,8 @@ final class Group {
         save(stored.toBuilder()
                 .setClassicMembers(next.getMembersCount())
                 .setClassicActivity(next.getActivity())
+                .setClassicSubscribedMillis(
+                        before.containsAll(topics) ? stored.getClassicSubscribedMillis() : next.getNowMillis())
                 .setGeneration(stored.getGeneration() + (used ? 1 : 0)));
         countHeap();
     }

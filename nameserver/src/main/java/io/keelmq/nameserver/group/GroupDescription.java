@@ -26,6 +26,7 @@ record GroupDescription(
                 .setId(stored.getId())
                 .setMembers(roster.all().size() + stored.getClassicMembers())
                 .setClassic(stored.getClassic())
+                .setSubscribedMillis(stored.getClassicSubscribedMillis())
                 .addAllTopics(everything.topics())
                 .addAllPrefixes(everything.prefixes())
                 .addAllTags(stored.getTagsList())

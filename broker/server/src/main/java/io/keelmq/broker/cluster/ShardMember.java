@@ -162,7 +162,8 @@ public final class ShardMember implements Nameservers.Link {
                                         group.getMembers(),
                                         group.getGeneration(),
                                         group.getTopicsList(),
-                                        group.getPrefixesList()))
+                                        group.getPrefixesList(),
+                                        group.getSubscribedMillis()))
                                 .toList(),
                         groups.hasCatalogVersion() ? groups.getCatalogVersion() : -1));
     }

@@ -19,6 +19,7 @@ import io.keelmq.proto.group.QueueRange;
 import io.keelmq.proto.wire.Limits;
 import io.keelmq.proto.wire.Names;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -50,7 +51,7 @@ final class GroupDescriptions {
         Map<String, Long> missedByShard = new HashMap<>();
         pagesByShard.forEach((shard, pages) -> {
             try {
-                queues.putAll(progress(group.getGroup().getId(), pages, holdings, stuck, missedByShard));
+                queues.putAll(progress(group.getGroup(), pages, holdings, stuck, missedByShard));
             } catch (UnavailableException e) {
                 int count = pages.stream().mapToInt(page -> page.entries.size()).sum();
                 unavailable.add(new GroupStatus.UnavailableShard(shard, count, String.valueOf(e.getMessage())));
@@ -70,7 +71,7 @@ final class GroupDescriptions {
                 countLetters(group.getGroup(), unavailable));
     }
 
-    /** One queue, for which only its own shard is asked. */
+    /** One queue, for which only its own shard is asked. A Kafka group is not taken to be past what it has not committed. */
     Optional<GroupStatus.Queue> describe(String name, TopicQueue wanted) {
         GroupPage group = groups.fetch(name);
         Holdings holdings = groups.holdings(group, topic -> true);
@@ -81,7 +82,9 @@ final class GroupDescriptions {
                         holdings.queues().subList(i, i + 1), holdings.owners().subList(i, i + 1)))
                 .findFirst()
                 .map(one -> progress(
-                                group.getGroup().getId(),
+                                group.getGroup().toBuilder()
+                                        .clearSubscribedMillis()
+                                        .build(),
                                 QueuePage.split(one.queues()),
                                 one,
                                 stuckQueues(group),
@@ -119,7 +122,7 @@ final class GroupDescriptions {
 
     /** Of one shard's queues, by their places in the holdings. */
     private Map<Integer, GroupStatus.Queue> progress(
-            long groupId,
+            GroupSummary group,
             List<QueuePage> pages,
             Holdings holdings,
             Map<Long, GroupStatus.Stuck> reported,
@@ -131,12 +134,15 @@ final class GroupDescriptions {
         Map<Integer, GroupStatus.Queue> queues = new HashMap<>();
         try (MasterConnections masters = new MasterConnections(cluster)) {
             for (QueuePage page : pages) {
-                Offsets state = page.groupState(masters, groupId);
-                List<Long> offsets = state.getOffsetsList();
+                Offsets state = page.groupState(masters, group.getId());
+                List<Long> offsets = group.getSubscribedMillis() == 0
+                        ? state.getOffsetsList()
+                        : likelyOffsets(masters, group, page, state.getOffsetsList());
                 missedByShard.put(shard, state.getMissedMessages());
                 Map<Long, Attempt> attempts = new HashMap<>();
                 state.getAttemptsList().forEach(attempt -> attempts.put(attempt.getQueue(), attempt));
                 Lag lag = page.lag(masters, offsets);
+                Lag held = offsets.equals(state.getOffsetsList()) ? lag : page.lag(masters, state.getOffsetsList());
                 for (int i = 0; i < page.entries.size(); i++) {
                     QueuePage.Entry entry = page.entries.get(i);
                     String owner = holdings.owners().get(entry.index());
@@ -157,11 +163,23 @@ final class GroupDescriptions {
                                     reported.containsKey(id)
                                             ? reported.get(id)
                                             : stuckByLog(attempts.get(id), ownerWillReport),
-                                    i < lag.getHeldMessagesCount() ? lag.getHeldMessages(i) : 0));
+                                    i < held.getHeldMessagesCount() ? held.getHeldMessages(i) : 0));
                 }
             }
         }
         return queues;
+    }
+
+    /** Where a Kafka group has committed nothing, it is taken to have started at what was the end when it subscribed. */
+    private static List<Long> likelyOffsets(
+            MasterConnections masters, GroupSummary group, QueuePage page, List<Long> earliest) {
+        Start subscribed = Start.at(Instant.ofEpochMilli(group.getSubscribedMillis()));
+        Offsets likely = page.groupState(masters, group.getId(), StartPoints.of(subscribed));
+        return IntStream.range(0, earliest.size())
+                .mapToObj(i -> Groups.isRedriveTopic(page.entries.get(i).topic().name())
+                        ? earliest.get(i)
+                        : likely.getOffsets(i))
+                .toList();
     }
 
     private static int redriveQueuesOf(GroupMember member, GroupPage group) {

@@ -77,10 +77,15 @@ final class QueuePage {
 
     /** As {@link #committed}, with the attempts and the settled letters. */
     Offsets groupState(MasterConnections masters, long groupId) {
+        return groupState(masters, groupId, start);
+    }
+
+    /** As if the group began at another place where it has committed nothing. */
+    Offsets groupState(MasterConnections masters, long groupId, StartPoint otherwise) {
         FetchCommitted.Builder fetch = FetchCommitted.newBuilder()
                 .setGroupId(groupId)
                 .addAllQueues(ids())
-                .setStart(start);
+                .setStart(otherwise);
         return masters.ask(shard, Request.newBuilder().setFetchCommitted(fetch)).getOffsets();
     }
 

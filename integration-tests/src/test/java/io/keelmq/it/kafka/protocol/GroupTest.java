@@ -6,9 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.keelmq.client.Admin;
+import io.keelmq.client.BrokerStats;
 import io.keelmq.client.GroupActiveException;
 import io.keelmq.client.GroupInfo;
 import io.keelmq.client.GroupStatus;
+import io.keelmq.client.KeyMatch;
+import io.keelmq.client.Message;
+import io.keelmq.client.Producer;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Retention;
@@ -17,6 +21,7 @@ import io.keelmq.it.cli.Shell;
 import io.keelmq.it.cluster.SharedCluster;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -148,6 +153,29 @@ class GroupTest {
     }
 
     @Test
+    @Tag("slow")
+    void withoutAnOffsetAGroupLagsOnlyByWhatCameAfterItSubscribed() throws Exception {
+        byte[] key = {17};
+        kafka.send(name, "a", "b");
+        try (Producer producer = CLUSTER.client().producer().build()) {
+            producer.send(Message.to(name).key(key).body("c").build()).join();
+        }
+        try (var member = kafka.consumer(name, name)) {
+            poll(member, 3);
+            awaitLag(0, 0);
+            assertThat(admin.findByKey(name, key, Instant.EPOCH, Instant.MAX, 1).getFirst().groups())
+                    .extracting(KeyMatch.Outcome::state)
+                    .containsExactly(KeyMatch.State.WAITING);
+
+            kafka.send(name, "e", "f", "g");
+            awaitLag(2, 1);
+
+            member.commitSync(Map.of(new TopicPartition(name, 1), new OffsetAndMetadata(0)));
+            awaitLag(2, admin.offsets(name).get(1).end());
+        }
+    }
+
+    @Test
     void aNewCoordinatorKeepsTheMembersAndTheirOffsets() throws Exception {
         kafka.send(name, "a", "b");
         try (var member = kafka.consumer(name, name)) {
@@ -220,6 +248,21 @@ class GroupTest {
                 .untilAsserted(() -> assertThat(admin.listGroups())
                         .extracting(GroupInfo::name)
                         .doesNotContain(name));
+    }
+
+    /** Of the two queues, as the group's description tells it, and as the masters measure it for their metrics. */
+    private void awaitLag(long first, long second) {
+        patiently().untilAsserted(() -> {
+            assertThat(admin.describeGroup(name).queues())
+                    .extracting(GroupStatus.Queue::lagMessages)
+                    .containsExactly(first, second);
+            assertThat(admin.clusterStatus().shards())
+                    .flatMap(shard ->
+                            admin.brokerStats(shard.name(), shard.master()).groups())
+                    .filteredOn(lag -> lag.group().equals(name))
+                    .extracting(BrokerStats.GroupLag::lagMessages)
+                    .containsExactlyInAnyOrder(first, second);
+        });
     }
 
     private List<String> readByKafka(int count) {

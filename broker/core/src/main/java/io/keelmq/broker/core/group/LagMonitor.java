@@ -1,6 +1,7 @@
 package io.keelmq.broker.core.group;
 
 import io.keelmq.broker.core.lookup.OffsetLookup;
+import io.keelmq.broker.core.lookup.OffsetSpec;
 import io.keelmq.broker.core.metadata.Catalog;
 import io.keelmq.broker.core.metadata.GroupListing;
 import io.keelmq.broker.core.metadata.GroupListing.Group;
@@ -68,6 +69,8 @@ public final class LagMonitor implements AutoCloseable {
         long worstMessages;
         long worstQueue;
         long worstOffset;
+        /** Where the log stood when a Kafka group subscribed, once that has been looked up. */
+        long subscribedPosition = GroupOffsets.NONE;
 
         Tally(Group group) {
             this.group = group;
@@ -197,11 +200,25 @@ public final class LagMonitor implements AutoCloseable {
             }
         };
         await(CompletableFuture.runAsync(() -> turn.forEach(count), logThread));
+        for (int i = 0; i < unstarted.size(); i++) {
+            Tally tally = unstarted.get(i).tally();
+            if (tally.group.subscribedMillis() > 0) {
+                positions.set(i, subscribedPosition(tally));
+            }
+        }
         List<Long> queues = unstarted.stream().map(Place::queue).toList();
         Iterator<Long> starts =
                 await(groups.lookup().offsetsAt(queues, positions)).iterator();
         unstarted.forEach(place -> place.tally().add(place.queue(), starts.next(), place.end()));
         turn.clear();
+    }
+
+    private long subscribedPosition(Tally tally) {
+        if (tally.subscribedPosition == GroupOffsets.NONE) {
+            tally.subscribedPosition =
+                    await(groups.lookup().positionOf(new OffsetSpec.AtTime(tally.group.subscribedMillis())));
+        }
+        return tally.subscribedPosition;
     }
 
     private Result rank(List<Tally> tallies) {

@@ -14,9 +14,19 @@ import java.util.Set;
  * @param catalogVersion the nameserver's, or -1 while it may be behind the logs
  */
 public record GroupListing(List<Group> groups, long catalogVersion) {
-    /** With the topics and the prefixes of topics that it reads. The generation changes with each join and leave. */
+    /**
+     * With the topics and the prefixes of topics that it reads. The generation changes with each join and leave.
+     *
+     * @param subscribedMillis for Kafka's clients, the time from which a queue with no offset lags; otherwise 0
+     */
     public record Group(
-            long id, String name, int members, long generation, List<String> topics, List<String> prefixes) {
+            long id,
+            String name,
+            int members,
+            long generation,
+            List<String> topics,
+            List<String> prefixes,
+            long subscribedMillis) {
         /** The ids of what it reads among some topics, its redriven letters included. */
         public Set<Integer> topicsAmong(NavigableMap<String, Integer> topicIds) {
             Set<Integer> read = new HashSet<>();

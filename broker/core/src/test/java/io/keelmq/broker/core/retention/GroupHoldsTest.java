@@ -54,7 +54,7 @@ class GroupHoldsTest {
 
     private GroupHolds holds(int members, long generation, int days) {
         GroupListing.Group group =
-                new GroupListing.Group(9, "billing", members, generation, List.of("orders"), List.of());
+                new GroupListing.Group(9, "billing", members, generation, List.of("orders"), List.of(), 0);
         LogAges ages = new LogAges(Duration.ofDays(days).toMillis(), List.of(new LogAges.Mark(100, 0)));
         return new GroupHolds(
                 new GroupListing(List.of(group), 1), catalog.view(), ages, machines.groups, machines.activity);

@@ -37,6 +37,7 @@ final class GroupReport {
                 .setGroupId(group.stored().id())
                 .setToken(group.stored().token())
                 .setActivity(group.stored().usedAtMillis())
+                .setNowMillis(System.currentTimeMillis())
                 .setDeclines(group.wanted && !generation.members().isEmpty())
                 // Those without an offset come first, since only this list holds their messages.
                 .addAllTopics(subscribedFirst(generation, committed.collect(Collectors.toCollection(TreeSet::new))));
