@@ -435,6 +435,8 @@
         <module>integration-tests/compare</module>
       </modules>
       <properties>
+        <!-- Or "apply". Maven would refuse spotless:apply for the modules that have no parent. -->
+        <format>check</format>
         <!-- BadInstanceof forbids "field instanceof Type value", our way to read a nullable volatile once. -->
         <errorprone>-Xplugin:ErrorProne -Xep:BadInstanceof:OFF -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone>
       </properties>
@@ -455,7 +457,7 @@
               <execution>
                 <phase>validate</phase>
                 <goals>
-                  <goal>check</goal>
+                  <goal>${format}</goal>
                 </goals>
               </execution>
             </executions>
