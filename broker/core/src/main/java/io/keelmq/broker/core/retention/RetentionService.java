@@ -24,6 +24,7 @@ import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -319,11 +320,11 @@ public final class RetentionService implements AutoCloseable {
             long due = ages.olderThan(topic.ageMillisOr(limits.ageMillis()));
             long forced = topic.dropsUnread() ? due : 0;
             if (topic.maxBytes() > 0) {
-                TopicSize size = sizes.computeIfAbsent(topicId, _ -> new TopicSize(topic.maxBytes()));
-                for (int number : store.queueNumbers(topicId)) {
-                    size.count(QueueId.of(topicId, number), walk);
-                }
-                forced = Math.max(forced, size.cutoff());
+                TopicSize size = sizes.computeIfAbsent(topicId, _ -> new TopicSize(reader, topic.maxBytes()));
+                long[] queues = Arrays.stream(store.queueNumbers(topicId))
+                        .mapToLong(number -> QueueId.of(topicId, number))
+                        .toArray();
+                forced = Math.max(forced, size.cutoff(queues, walk));
             } else if (topic.followsShard() && !topics.holdsLetters(topicId)) {
                 forced = Math.max(forced, capped);
             }
