@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.keelmq.client.Admin;
+import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.Reader;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Retention;
@@ -61,6 +62,30 @@ class KafkaTransactionTest {
     @BeforeEach
     void createTopic() {
         admin.createTopic(topic, 2);
+    }
+
+    @Test
+    void aGroupThatStartsAtTheLatestGetsTheWholeOfAnOpenTransaction() throws Exception {
+        clients.send(topic, "before");
+        try (var producer = write(producer(), topic, "a");
+                PollingConsumer group = CLUSTER.client()
+                        .consumer(topic)
+                        .subscribe(topic)
+                        .startFrom(Start.latest())
+                        .startPolling()) {
+            patiently()
+                    .until(() -> group.poll(Duration.ofMillis(50)).isEmpty()
+                            && group.assignment().size() == 2);
+            producer.send(new ProducerRecord<>(topic, 0, null, "last")).get();
+            producer.commitTransaction();
+
+            List<String> bodies = new ArrayList<>();
+            patiently().until(() -> {
+                group.poll(Duration.ofMillis(50)).forEach(message -> bodies.add(message.bodyText()));
+                return bodies.size() >= 3;
+            });
+            assertThat(bodies).containsExactlyInAnyOrder("a0", "a1", "last");
+        }
     }
 
     @Test

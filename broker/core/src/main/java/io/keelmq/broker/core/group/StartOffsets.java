@@ -59,8 +59,12 @@ public final class StartOffsets {
         if (unstarted.isEmpty()) {
             return CompletableFuture.completedFuture(this);
         }
+        boolean latest = start instanceof OffsetSpec.Latest;
+        // The latest offset stands at an open transaction, which would otherwise be read without its first messages.
+        long[] limits = unstarted.stream()
+                .mapToLong(each -> latest ? lookup.isolation().firstOpenOffset(each.queue()) : Long.MAX_VALUE)
+                .toArray();
         CompletableFuture<List<Long>> starts = lookup.positionOf(start).thenCompose(position -> {
-            boolean latest = start instanceof OffsetSpec.Latest;
             Stream<Long> positions = unstarted.stream()
                     .map(Unstarted::fixedPosition)
                     .map(fixed -> latest && fixed != GroupOffsets.NONE ? fixed : position);
@@ -68,7 +72,7 @@ public final class StartOffsets {
         });
         return ColdPool.orUnknownOutcome(starts).thenApply(found -> {
             for (int i = 0; i < found.size(); i++) {
-                offsets.set(unstarted.get(i).index(), found.get(i));
+                offsets.set(unstarted.get(i).index(), Math.min(found.get(i), limits[i]));
             }
             return this;
         });
