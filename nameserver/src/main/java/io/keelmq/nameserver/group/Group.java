@@ -122,7 +122,16 @@ final class Group {
         reportedAtMillis = now();
         Set<String> topics = Set.copyOf(next.getTopicsList());
         Set<String> before = Set.copyOf(starts.everything(name()).topics());
-        before.stream().filter(topic -> !topics.contains(topic)).forEach(topic -> starts.drop(topic, false));
+        Set<String> abandoned = Set.copyOf(next.getAbandonedTopicsList());
+        for (String topic : before) {
+            // A group that has stopped still holds a topic in which it has yet to commit.
+            boolean awaitsMembers = next.getMembersCount() == 0
+                    && !abandoned.contains(topic)
+                    && context.catalog().find(topic) != null;
+            if (!topics.contains(topic) && !awaitsMembers) {
+                starts.drop(topic, false);
+            }
+        }
         starts.subscribe(
                 new Subscription(name(), topics, Set.of(), List.of()),
                 StartPoint.getDefaultInstance(),

@@ -12,8 +12,8 @@ import io.keelmq.client.GroupInfo;
 import io.keelmq.client.GroupStatus;
 import io.keelmq.client.KeyMatch;
 import io.keelmq.client.Message;
-import io.keelmq.client.Producer;
 import io.keelmq.client.PollingConsumer;
+import io.keelmq.client.Producer;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.Retention;
 import io.keelmq.client.Start;
@@ -163,7 +163,9 @@ class GroupTest {
         try (var member = kafka.consumer(name, name)) {
             poll(member, 3);
             awaitLag(0, 0);
-            assertThat(admin.findByKey(name, key, Instant.EPOCH, Instant.MAX, 1).getFirst().groups())
+            assertThat(admin.findByKey(name, key, Instant.EPOCH, Instant.MAX, 1)
+                            .getFirst()
+                            .groups())
                     .extracting(KeyMatch.Outcome::state)
                     .containsExactly(KeyMatch.State.WAITING);
 
@@ -218,6 +220,32 @@ class GroupTest {
                 .untilAsserted(() -> assertThat(admin.offsets(name))
                         .extracting(QueueOffsets::earliest)
                         .containsExactly(2L, 2L));
+    }
+
+    @Test
+    @Tag("slow")
+    void aStoppedGroupKeepsATopicUntilItsOffsetsThereAreDeleted() throws Exception {
+        String quiet = name + "-quiet";
+        admin.createTopic(quiet, 1);
+        Map<TopicPartition, OffsetAndMetadata> offset = Map.of(new TopicPartition(name, 0), new OffsetAndMetadata(0));
+        try (var member = kafka.consumer(name, name, quiet)) {
+            kafka.send(name, "a");
+            poll(member, 1);
+            member.commitSync(offset);
+            patiently().until(() -> admin.describeGroup(name).group().topics().contains(quiet));
+        }
+        patiently().until(() -> admin.describeGroup(name).members().isEmpty());
+        assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
+
+        try (AdminClient tools = kafka.admin()) {
+            tools.alterConsumerGroupOffsets(name, Map.of(new TopicPartition(quiet, 0), new OffsetAndMetadata(0)))
+                    .all()
+                    .get();
+            tools.deleteConsumerGroupOffsets(name, offset.keySet()).all().get();
+        }
+        patiently()
+                .untilAsserted(() ->
+                        assertThat(admin.describeGroup(name).group().topics()).containsExactly(quiet));
     }
 
     @Test

@@ -96,9 +96,16 @@ public final class ClassicGroups implements StateMachine {
 
         /** The topics in which it has an offset. */
         public IntStream topicIds() {
-            return byTopic.entrySet().stream()
-                    .filter(topic -> topic.getValue().values().stream().anyMatch(each -> each.offset() >= 0))
-                    .mapToInt(Map.Entry::getKey);
+            return byTopic.keySet().stream().filter(this::hasOffsetIn).mapToInt(id -> id);
+        }
+
+        /** The topics in which all its offsets have been deleted. */
+        public IntStream abandonedTopicIds() {
+            return byTopic.keySet().stream().filter(id -> !hasOffsetIn(id)).mapToInt(id -> id);
+        }
+
+        private boolean hasOffsetIn(int topicId) {
+            return byTopic.getOrDefault(topicId, Map.of()).values().stream().anyMatch(each -> each.offset() >= 0);
         }
 
         /** About what its offsets take of the heap. */

@@ -14,6 +14,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.common.message.ConsumerProtocolAssignment;
 
@@ -28,16 +29,15 @@ final class GroupReport {
 
     static ClassicGroupSync.Builder of(HeldGroup group, Directory directory) {
         Generation generation = group.membership.current();
-        Stream<String> committed = group.stored()
-                .topicIds()
-                .mapToObj(directory::topic)
-                .filter(Objects::nonNull)
-                .map(Topic::getName);
+        Stream<String> committed = names(group.stored().topicIds(), directory);
         ClassicGroupSync.Builder report = ClassicGroupSync.newBuilder()
                 .setGroupId(group.stored().id())
                 .setToken(group.stored().token())
                 .setActivity(group.stored().usedAtMillis())
                 .setNowMillis(System.currentTimeMillis())
+                .addAllAbandonedTopics(names(group.stored().abandonedTopicIds(), directory)
+                        .limit(Limits.PAGE_SIZE)
+                        .toList())
                 .setDeclines(group.wanted && !generation.members().isEmpty())
                 // Those without an offset come first, since only this list holds their messages.
                 .addAllTopics(subscribedFirst(generation, committed.collect(Collectors.toCollection(TreeSet::new))));
@@ -54,6 +54,10 @@ final class GroupReport {
         }
         addRanges(owners, report);
         return report;
+    }
+
+    private static Stream<String> names(IntStream topicIds, Directory directory) {
+        return topicIds.mapToObj(directory::topic).filter(Objects::nonNull).map(Topic::getName);
     }
 
     private static List<String> subscribedFirst(Generation generation, Set<String> committed) {
