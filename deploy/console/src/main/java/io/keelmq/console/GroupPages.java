@@ -63,8 +63,12 @@ final class GroupPages {
         routes.page("/group/reset", visit -> visit.show("form", askWhereTo(visit)));
         routes.change("/group/reset/preview", GroupPages::previewReset, visit -> {
             String group = visit.required("group");
-            List<OffsetReset> moves =
-                    visit.admin().resetGroup(group, topic(visit), pinned(start(visit), visit.time("as-of")));
+            Start to = pinned(start(visit), visit.time("as-of"));
+            if (repeated(visit.admin().previewReset(group, topic(visit), to)) > visit.number("repeated")) {
+                throw new IllegalArgumentException(
+                        "the group has moved on since the preview, so nothing was changed; stop its members, and preview again");
+            }
+            List<OffsetReset> moves = visit.admin().resetGroup(group, topic(visit), to);
             return new Done(
                     "Reset group " + group + " to " + start(visit) + " in "
                             + Objects.requireNonNullElse(topic(visit), ALL_TOPICS) + ": " + summary(moves),
@@ -222,6 +226,7 @@ final class GroupPages {
                 .toList();
         return new Form("Reset group " + group + " to " + start(visit), "Reset the group", Links.group(group))
                 .field("hidden", "as-of", "", LocalDateTime.ofInstant(asOf, ZoneOffset.UTC), "")
+                .field("hidden", "repeated", "", repeated(moves), "")
                 .says("As of now, " + summary(moves))
                 .says("Its members must be stopped first."
                         + (largest.size() < moves.size()
@@ -246,14 +251,18 @@ final class GroupPages {
                 : start;
     }
 
-    private static String summary(List<OffsetReset> moves) {
-        long again = moves.stream()
+    private static long repeated(List<OffsetReset> moves) {
+        return moves.stream()
                 .mapToLong(move -> Math.max(0, move.from() - move.to()))
                 .sum();
+    }
+
+    private static String summary(List<OffsetReset> moves) {
         long never = moves.stream()
                 .mapToLong(move -> Math.max(0, move.to() - move.from()))
                 .sum();
-        return Text.count(again, "message") + " will be handled again, and " + Text.number(never) + " passed over.";
+        return Text.count(repeated(moves), "message") + " will be handled again, and " + Text.number(never)
+                + " passed over.";
     }
 
     private static @Nullable String topic(Visit visit) {

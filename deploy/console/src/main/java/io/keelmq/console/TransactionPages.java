@@ -45,10 +45,19 @@ final class TransactionPages {
     private static String idOfListed(Visit visit) {
         String id = visit.required("id");
         long started = visit.number("started");
-        if (visit.admin().listTransactions().stream()
-                .noneMatch(open -> open.id().equals(id) && open.started().toEpochMilli() == started)) {
+        List<TransactionInfo> namesakes = visit.admin().listTransactions().stream()
+                .filter(each -> each.id().equals(id))
+                .toList();
+        TransactionInfo listed = namesakes.stream()
+                .filter(each -> each.started().toEpochMilli() == started)
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "that transaction has ended since it was listed, so nothing was changed"));
+        // Brokers are told only the id, and end what is in doubt first.
+        if (listed.state() != TransactionInfo.State.IN_DOUBT
+                && namesakes.stream().anyMatch(each -> each.state() == TransactionInfo.State.IN_DOUBT)) {
             throw new IllegalArgumentException(
-                    "that transaction has ended since it was listed, so nothing was changed");
+                    "an earlier transaction with this id is in doubt; commit or abort that one first");
         }
         return id;
     }

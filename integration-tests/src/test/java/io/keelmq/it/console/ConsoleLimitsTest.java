@@ -106,9 +106,14 @@ class ConsoleLimitsTest {
             String asOf = find(get(preview), "name=\"as-of\" value=\"([^\"]+)").getFirst();
             send(Message.to("pinned").body("after"));
 
-            assertThat(post(preview, "as-of=" + asOf).statusCode()).isEqualTo(303);
+            assertThat(post(preview, "repeated=0&as-of=" + asOf).statusCode()).isEqualTo(303);
             assertThat(admin.describeGroup("pinned").queues().getFirst().offset())
                     .isEqualTo(previewed);
+
+            admin.resetGroup("pinned", null, Start.latest());
+            assertThat(post(preview, "repeated=0&as-of=" + asOf).body()).contains("moved on since the preview");
+            assertThat(admin.describeGroup("pinned").queues().getFirst().offset())
+                    .isEqualTo(previewed + 1);
         }
     }
 
