@@ -126,7 +126,7 @@ final class ClientEndpoint extends ClientServiceGrpc.ClientServiceImplBase {
     public void removeShard(ShardSummary request, StreamObserver<Done> response) {
         calls.answer(response, (term, caller) -> {
             caller.permissions().requireCluster();
-            term.removeShard(request.getName());
+            term.removeShard(request);
             return Done.getDefaultInstance();
         });
     }

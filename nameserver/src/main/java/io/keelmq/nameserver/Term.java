@@ -26,6 +26,7 @@ import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.config.Listeners;
 import io.keelmq.proto.control.ClusterView;
 import io.keelmq.proto.control.ListRequest;
+import io.keelmq.proto.control.ShardSummary;
 import io.keelmq.proto.group.DropSubscriptionRequest;
 import io.keelmq.proto.group.DroppedTopics;
 import io.keelmq.proto.group.GroupList;
@@ -150,9 +151,9 @@ final class Term {
     }
 
     /** A ZooKeeper that may have been restored does not know yet what the shard holds. */
-    void removeShard(String name) {
+    void removeShard(ShardSummary seen) {
         requireNothingForgotten();
-        intake.remove(name, groups.classicNames());
+        intake.remove(seen, groups.classicNames());
     }
 
     Groups groups() {
@@ -225,7 +226,7 @@ final class Term {
         if (!recovery.knowsEveryGroup(shards.masterDisks())) {
             throw ProblemException.retriable(
                     ProblemCode.UNAVAILABLE,
-                    "ZooKeeper has been restored, and a shard that may know this group has no master");
+                    "ZooKeeper may have been restored, and a shard that may know more groups has no master; start it, or use 'keelmq cluster forget' on its brokers if they are gone for good");
         }
     }
 

@@ -9,6 +9,7 @@ import io.keelmq.client.Admin;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Retention;
 import io.keelmq.client.ShardInfo;
+import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
 import java.nio.file.Path;
 import java.util.List;
@@ -76,6 +77,26 @@ class ShardRemovalTest {
                 kafka.alterConsumerGroupOffsets("readers", OFFSETS).all().get();
             }
             assertThat(admin.listShards()).containsExactly(new ShardInfo("s1", ShardInfo.State.OPEN, 1, 1, 3));
+        }
+    }
+
+    @Test
+    void aShardThatStayedSilentWhenZooKeeperRestartedGoesOnceItsBrokersAreForgotten() {
+        try (ProcessCluster servers =
+                ProcessCluster.builder().shards(2).replicas(1).start()) {
+            Admin operator = servers.client().admin();
+            Node gone = servers.master("s2");
+            gone.terminate();
+            servers.nameservers().getFirst().kill();
+            servers.zookeepers().getFirst().restart();
+            servers.nameservers().getFirst().start();
+            // This waits until the nameserver has given up on the silent shard.
+            patiently().untilAsserted(() -> operator.createTopic("fresh", 1, Retention.DEFAULT, List.of("s1")));
+
+            patiently().untilAsserted(() -> operator.forgetBroker("s2", gone.name()));
+            patiently().untilAsserted(() -> operator.removeShard("s2"));
+
+            assertThat(operator.listShards()).extracting(ShardInfo::name).containsExactly("s1");
         }
     }
 

@@ -8,11 +8,11 @@ import io.keelmq.client.Consumer;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.KeelException;
 import io.keelmq.client.Message;
-import io.keelmq.client.Retention;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.Producer;
 import io.keelmq.client.QueueOffsets;
 import io.keelmq.client.ReceivedMessage;
+import io.keelmq.client.Retention;
 import io.keelmq.client.ScheduleOutcome;
 import io.keelmq.client.Start;
 import io.keelmq.client.Transaction;
@@ -141,7 +141,13 @@ class CutOffClientTest {
             consume(impatient, message);
         } finally {
             cluster.network().heal();
-            patiently().until(() -> keel.admin().describeGroup(topic).queues().getFirst().offset() > message.offset());
+            patiently()
+                    .until(() -> keel.admin()
+                                    .describeGroup(topic)
+                                    .queues()
+                                    .getFirst()
+                                    .offset()
+                            > message.offset());
         }
     }
 

@@ -239,21 +239,29 @@ class TransactionTest {
 
     @Test
     void aCommitAfterAnAbortPassesNothingOfThePoll() {
-        IntStream.range(0, 4).forEach(i -> producer.send(Message.to(out).queue(i % 2).body("m" + i).build()).join());
-        try (PollingConsumer consumer = keel.consumer(group).subscribe(out).startFrom(Start.earliest()).startPolling()) {
+        IntStream.range(0, 4)
+                .forEach(i -> producer.send(
+                                Message.to(out).queue(i % 2).body("m" + i).build())
+                        .join());
+        try (PollingConsumer consumer =
+                keel.consumer(group).subscribe(out).startFrom(Start.earliest()).startPolling()) {
             try (Transaction aborted = producer.beginTransaction()) {
                 aborted.consumed(poll(consumer, 4).getLast());
             }
             consumer.commit();
 
-            assertThat(admin.describeGroup(group).queues()).extracting(GroupStatus.Queue::offset).containsOnly(0L);
+            assertThat(admin.describeGroup(group).queues())
+                    .extracting(GroupStatus.Queue::offset)
+                    .containsOnly(0L);
             assertThat(poll(consumer, 4)).hasSize(4);
         }
     }
 
     @Test
     void anAbortInAQueueThatIsGoneHasTheOthersDeliveredAgain() {
-        IntStream.range(0, 2).forEach(queue -> producer.send(Message.to(out).queue(queue).build()).join());
+        IntStream.range(0, 2)
+                .forEach(queue ->
+                        producer.send(Message.to(out).queue(queue).build()).join());
         Consumer.Builder member = keel.consumer(group).subscribe(out).startFrom(Start.earliest());
         try (PollingConsumer consumer = member.startPolling()) {
             List<ReceivedMessage> both = poll(consumer, 2);

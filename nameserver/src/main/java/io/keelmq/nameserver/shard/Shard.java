@@ -54,6 +54,10 @@ final class Shard {
         return !election.master().isEmpty();
     }
 
+    boolean hasBrokers() {
+        return stored.getReplicasCount() > 0 || awaitsAnyBroker();
+    }
+
     /** Those that are online, or were a moment ago. */
     List<String> runningBrokers() {
         return stored.getReplicasList().stream()

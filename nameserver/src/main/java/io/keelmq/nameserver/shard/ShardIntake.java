@@ -132,13 +132,16 @@ public final class ShardIntake {
         return summaryOf(shard);
     }
 
-    /** The caller has made sure that no unfinished transaction needs the shard, which only brokers know. */
-    public void remove(String name, List<String> classicGroups) {
+    /** A caller who saw the shard without queues has made sure that no unfinished transaction needs it, which only brokers know. */
+    public void remove(ShardSummary seen, List<String> classicGroups) {
+        String name = seen.getName();
         Shard shard = shards.require(name);
         List<String> obstacles = new ArrayList<>();
         if (catalog.queuesOn(name) > 0) {
             obstacles.add("it holds " + catalog.queuesOn(name) + " queue(s) of " + topicsOn(name)
                     + ", which must be deleted");
+        } else if (seen.getQueues() > 0) {
+            obstacles.add("it had queues a moment ago; try again");
         }
         List<String> held = classicGroups.stream()
                 .filter(group -> directory.coordinates(name, group))
@@ -156,8 +159,9 @@ public final class ShardIntake {
             throw refusal("shard " + Names.quote(name) + " cannot be removed: " + String.join("; ", obstacles));
         }
         directory.freeSlotsOf(name);
-        save(without(name));
         shards.remove(shard);
+        // Last, or a failover in between would leave a stopped shard without its cordon.
+        save(without(name));
         LOG.warn("Shard {} is removed", name);
     }
 

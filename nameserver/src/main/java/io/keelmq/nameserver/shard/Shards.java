@@ -130,9 +130,12 @@ public final class Shards {
         return shards.values().stream().anyMatch(Shard::expectsAnyBroker);
     }
 
-    /** An empty id stands for a shard that has no master. */
+    /** An empty id stands for a shard that has no master. One whose brokers have all been forgotten is left out. */
     public List<String> masterDisks() {
-        return shards.values().stream().map(Shard::masterDisk).toList();
+        return shards.values().stream()
+                .filter(Shard::hasBrokers)
+                .map(Shard::masterDisk)
+                .toList();
     }
 
     public void abandonHandovers() {

@@ -102,10 +102,14 @@ public final class ClusterAdmin implements Admin {
     public void removeShard(String shard) {
         List<ShardInfo> all = shards.list();
         // One with queues is refused anyway, and for the better reason.
-        if (all.stream().anyMatch(known -> known.name().equals(shard) && known.queues() == 0)) {
+        long queues = all.stream()
+                .filter(known -> known.name().equals(shard))
+                .mapToLong(ShardInfo::queues)
+                .sum();
+        if (queues == 0) {
             transactions.requireNoneNeeds(shard, all);
         }
-        shards.remove(shard);
+        shards.remove(shard, queues);
     }
 
     @Override

@@ -80,9 +80,12 @@ final class Shards {
         return info(call("change shard '" + shard + "'", stub -> stub.setIntake(request)));
     }
 
-    void remove(String shard) {
-        ShardSummary request =
-                ShardSummary.newBuilder().setName(Names.shard(shard)).build();
+    /** It is refused if the caller saw queues on the shard, even if they have gone since. */
+    void remove(String shard, long queuesSeen) {
+        ShardSummary request = ShardSummary.newBuilder()
+                .setName(Names.shard(shard))
+                .setQueues(queuesSeen)
+                .build();
         boolean existed = exists(shard);
         try {
             call("remove shard '" + shard + "'", stub -> stub.removeShard(request));
