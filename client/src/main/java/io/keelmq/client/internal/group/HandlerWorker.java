@@ -161,7 +161,7 @@ final class HandlerWorker implements Runnable {
         }
         TransactionalProgress transactions = queue.transactions;
         if (transactions == null) {
-            return conclude(queue, messages, failure, true);
+            return conclude(queue, messages, failure);
         }
         TransactionalProgress.Standing standing = transactions.reset();
         // What a transaction has committed is done, whatever the call did afterwards.
@@ -177,7 +177,7 @@ final class HandlerWorker implements Runnable {
                         failure);
             }
             turn.rewind(Math.max(turn.position(), standing.committedTo()));
-            return conclude(queue, messages, null, true);
+            return conclude(queue, messages, null);
         }
         handled += messages.size() - rest.size();
         return conclude(
@@ -186,14 +186,11 @@ final class HandlerWorker implements Runnable {
                 failure != null || standing.uncommittedFrom() == TransactionalProgress.NONE
                         ? failure
                         : new IllegalStateException(
-                                "the handler returned, but the transaction that consumed its message has not committed"),
-                // Otherwise it could be both consumed and a dead letter. The next attempt finds out.
-                !standing.mayHaveCommitted());
+                                "the handler returned, but the transaction that consumed its message has not committed"));
     }
 
     /** Whether the queue may go on past the messages of a call that has ended so. */
-    private boolean conclude(
-            OwnedQueue queue, List<ReceivedMessage> messages, @Nullable Throwable failure, boolean mayGiveUp) {
+    private boolean conclude(OwnedQueue queue, List<ReceivedMessage> messages, @Nullable Throwable failure) {
         Attempts attempts = queue.attempts;
         ReceivedMessage first = messages.get(0);
         if (failure == null) {
@@ -202,7 +199,7 @@ final class HandlerWorker implements Runnable {
         }
         consumer.failedCalls.accept(1);
         attempts.failed(first.offset(), messages.get(messages.size() - 1).offset() + 1);
-        if (mayGiveUp && messages.size() == 1 && config.givesUp(attempts.failures(), failure) && !queue.isClosed()) {
+        if (messages.size() == 1 && config.givesUp(attempts.failures(), failure) && !queue.isClosed()) {
             return giveUp(queue, first, describe(failure), failure);
         }
         if (Integer.bitCount(attempts.failures()) == 1) {

@@ -105,7 +105,7 @@ final class BufferedTransaction implements Transaction {
         }
         place.progress().take(place.offset());
         if (ended) {
-            place.progress().aborted(false);
+            place.progress().aborted();
         }
         endOnFailure(() -> partOf(place.progress().shard).add(place));
     }
@@ -145,7 +145,7 @@ final class BufferedTransaction implements Transaction {
     public synchronized void close() {
         if (!ended) {
             ended = true;
-            parts.values().forEach(part -> part.end(committed, unknown));
+            parts.values().forEach(part -> part.end(committed));
             parts.clear();
             onEnd.accept(this);
         }

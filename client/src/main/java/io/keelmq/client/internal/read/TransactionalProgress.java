@@ -1,7 +1,5 @@
 package io.keelmq.client.internal.read;
 
-import java.util.function.LongSupplier;
-
 /** What transactions have done with the messages of a queue that a group member owns. Any thread. */
 public final class TransactionalProgress {
 
@@ -10,10 +8,9 @@ public final class TransactionalProgress {
      *
      * @param committedTo transactions have moved the group this far
      * @param uncommittedFrom the first message that one has taken and none has committed, or {@link #NONE}
-     * @param hasAborted whether one has ended without committing, as far as is known
-     * @param mayHaveCommitted whether the outcome of such a one is unknown
+     * @param hasAborted whether one has ended without committing
      */
-    public record Standing(long committedTo, long uncommittedFrom, boolean hasAborted, boolean mayHaveCommitted) {}
+    public record Standing(long committedTo, long uncommittedFrom, boolean hasAborted) {}
 
     public static final long NONE = Long.MAX_VALUE;
 
@@ -22,29 +19,18 @@ public final class TransactionalProgress {
     public final long groupId;
     public final long token;
 
-    private final LongSupplier done;
     private final Runnable onEnd;
-    /** As {@link #committedTo}, but never reset. */
-    private long everCommittedTo;
-
     private long committedTo;
     private long uncommittedFrom = NONE;
     private long takenTo;
     private boolean hasAborted;
-    private boolean mayHaveCommitted;
 
-    /**
-     * The listener runs after each transaction's end, and must not block.
-     *
-     * @param done how far the consumer commits by itself
-     */
-    public TransactionalProgress(
-            long queueId, String shard, long groupId, long token, LongSupplier done, Runnable onEnd) {
+    /** The listener runs after each transaction's end, and must not block. */
+    public TransactionalProgress(long queueId, String shard, long groupId, long token, Runnable onEnd) {
         this.queueId = queueId;
         this.shard = shard;
         this.groupId = groupId;
         this.token = token;
-        this.done = done;
         this.onEnd = onEnd;
     }
 
@@ -59,32 +45,25 @@ public final class TransactionalProgress {
         return offset == uncommittedFrom;
     }
 
-    /** The first message that no commit is known to cover. A transaction consumes from there, whichever it names. */
-    public synchronized long uncoveredFrom() {
-        return Math.max(everCommittedTo, done.getAsLong());
-    }
-
     /** The group stands at this offset now. */
     public void committed(long next) {
         synchronized (this) {
             committedTo = Math.max(committedTo, next);
-            everCommittedTo = Math.max(everCommittedTo, next);
             uncommittedFrom = next >= takenTo ? NONE : Math.max(uncommittedFrom, next);
         }
         onEnd.run();
     }
 
-    public void aborted(boolean isUnknown) {
+    public void aborted() {
         synchronized (this) {
             // One from before a reset has nothing to go back to.
             hasAborted = takenTo > 0;
-            mayHaveCommitted |= hasAborted && isUnknown;
         }
         onEnd.run();
     }
 
     public synchronized Standing standing() {
-        return new Standing(committedTo, uncommittedFrom, hasAborted, mayHaveCommitted);
+        return new Standing(committedTo, uncommittedFrom, hasAborted);
     }
 
     /** The consumer has acted on the standing, or has been moved. A transaction that is still open can no longer commit. */
@@ -94,7 +73,6 @@ public final class TransactionalProgress {
         uncommittedFrom = NONE;
         takenTo = 0;
         hasAborted = false;
-        mayHaveCommitted = false;
         return before;
     }
 }

@@ -238,14 +238,13 @@ class GroupTest {
         assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
 
         try (AdminClient tools = kafka.admin()) {
-            tools.alterConsumerGroupOffsets(name, Map.of(new TopicPartition(quiet, 0), new OffsetAndMetadata(0)))
+            tools.deleteConsumerGroupOffsets(name, Set.of(new TopicPartition(quiet, 0)))
                     .all()
                     .get();
-            tools.deleteConsumerGroupOffsets(name, offset.keySet()).all().get();
         }
         patiently()
                 .untilAsserted(() ->
-                        assertThat(admin.describeGroup(name).group().topics()).containsExactly(quiet));
+                        assertThat(admin.describeGroup(name).group().topics()).containsExactly(name));
     }
 
     @Test

@@ -14,7 +14,9 @@ import io.keelmq.proto.access.Rule.Action;
 import io.keelmq.proto.base.ProblemCode;
 import io.keelmq.proto.base.Topic;
 import io.keelmq.proto.batch.QueueId;
+import io.keelmq.proto.wire.Names;
 import io.keelmq.proto.wire.ProblemException;
+import io.keelmq.proto.wire.RedriveTopic;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -241,7 +243,12 @@ public final class CommitApi {
                                 .setPartitionIndex(partition.partitionIndex())
                                 .setErrorCode(error.code()));
                 long queue = QueueId.of(topic.getId(), partition.partitionIndex());
-                if (error == Errors.NONE && group.stored().offset(queue) != null) {
+                // One deletion is logged even with no offset, so that the group lets go of a topic that it only
+                // subscribed to.
+                boolean dropsTopic = results.partitions().size() == 1
+                        && !Names.isDeadLetterTopic(asked.name())
+                        && !asked.name().startsWith(RedriveTopic.PREFIX);
+                if (error == Errors.NONE && (dropsTopic || group.stored().offset(queue) != null)) {
                     deleted.add(Offset.deleted(queue));
                 }
             }
