@@ -83,9 +83,12 @@ class CutOffClientTest {
         keel.admin().createTopic("handled", 1);
         send("handled", 2);
         AtomicInteger commits = new AtomicInteger();
-        try (Consumer _ = member("handled").maxAttempts(1).start(message -> {
-            if (message.offset() == 0 && message.attempt() == 1) {
-                consumeUnheard(message);
+        try (Consumer _ = member("handled").maxAttempts(2).start(message -> {
+            if (message.offset() == 0) {
+                if (message.attempt() == 1) {
+                    consumeUnheard(message);
+                }
+                throw new IllegalStateException("its work is done already");
             }
             consume(producer, message);
             commits.incrementAndGet();

@@ -251,10 +251,13 @@ final class HandlerWorker implements Runnable {
         return !queue.lost;
     }
 
-    /** Whether the message has become a dead letter. */
+    /** Whether the message has become a dead letter, or has turned out to need none. */
     private boolean giveUp(OwnedQueue queue, ReceivedMessage message, String error, @Nullable Throwable failure) {
         try {
-            consumer.deadLetter(queue.shown(message), queue.attempts.failures(), error, failure);
+            TransactionalProgress transactions = queue.transactions;
+            if (transactions == null || !transactions.settlesAsConsumed(message.offset())) {
+                consumer.deadLetter(queue.shown(message), queue.attempts.failures(), error, failure);
+            }
             return true;
         } catch (KeelException e) {
             LOG.error("{} stays in its queue, as it could not become a dead letter: {}", message, e.getMessage());

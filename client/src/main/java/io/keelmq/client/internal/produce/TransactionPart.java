@@ -15,6 +15,7 @@ import io.netty.buffer.ByteBuf;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 
 /** What a transaction has for one shard: messages, and what it has consumed from the shard's queues. */
 final class TransactionPart {
@@ -95,14 +96,18 @@ final class TransactionPart {
         return batches.body();
     }
 
+    void doubt(BooleanSupplier hasCommitted) {
+        consumed.forEach((queue, stretch) -> queue.doubt(stretch.getNextOffset(), hasCommitted));
+    }
+
     /** If the outcome is unknown, the messages come again, and the shard refuses to have them consumed twice. */
-    void end(boolean committed, boolean isUnknown) {
+    void end(boolean committed) {
         batches.releaseBytes();
         consumed.forEach((queue, stretch) -> {
             if (committed) {
                 queue.committed(stretch.getNextOffset());
             } else {
-                queue.aborted(isUnknown);
+                queue.aborted();
             }
         });
     }

@@ -106,6 +106,13 @@ final class TransactionSessions implements AutoCloseable {
         };
     }
 
+    /** For a consumer, which may ask after the producer has closed. */
+    private boolean hasCommitted(String transactionId) {
+        try (TransactionSessions own = new TransactionSessions(cluster, timeout)) {
+            return own.outcomeOf(transactionId, SETTLE_TIME) == TransactionOutcome.COMMITTED;
+        }
+    }
+
     @Override
     public void close() {
         masters.close();
@@ -223,6 +230,7 @@ final class TransactionSessions implements AutoCloseable {
                 if (outcome == TransactionOutcome.COMMITTED) {
                     return;
                 } else if (outcome == TransactionOutcome.UNKNOWN && mayHaveCommitted) {
+                    parts.forEach(part -> part.doubt(() -> hasCommitted(id)));
                     throw new TransactionUnknownException(
                             "transaction " + id + " may have committed: " + failure.getMessage(), id, failure);
                 }

@@ -1,5 +1,10 @@
 package io.keelmq.client.internal.read;
 
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+
 /** What transactions have done with the messages of a queue that a group member owns. Any thread. */
 public final class TransactionalProgress {
 
@@ -12,6 +17,9 @@ public final class TransactionalProgress {
      */
     public record Standing(long committedTo, long uncommittedFrom, boolean hasAborted) {}
 
+    /** A transaction that may have moved the group to an offset, and the way to settle whether it has. */
+    private record Doubt(long next, BooleanSupplier hasCommitted) {}
+
     public static final long NONE = Long.MAX_VALUE;
 
     public final long queueId;
@@ -19,18 +27,30 @@ public final class TransactionalProgress {
     public final long groupId;
     public final long token;
 
+    private final LongSupplier done;
     private final Runnable onEnd;
+
+    // These two outlast a reset.
+    private final List<Doubt> doubts = new CopyOnWriteArrayList<>();
+    private long everCommittedTo;
+
     private long committedTo;
     private long uncommittedFrom = NONE;
     private long takenTo;
     private boolean hasAborted;
 
-    /** The listener runs after each transaction's end, and must not block. */
-    public TransactionalProgress(long queueId, String shard, long groupId, long token, Runnable onEnd) {
+    /**
+     * The listener runs after each transaction's end, and must not block.
+     *
+     * @param done how far the consumer commits by itself
+     */
+    public TransactionalProgress(
+            long queueId, String shard, long groupId, long token, LongSupplier done, Runnable onEnd) {
         this.queueId = queueId;
         this.shard = shard;
         this.groupId = groupId;
         this.token = token;
+        this.done = done;
         this.onEnd = onEnd;
     }
 
@@ -45,10 +65,27 @@ public final class TransactionalProgress {
         return offset == uncommittedFrom;
     }
 
+    /** The first message that no commit is known to cover. A transaction consumes from there, whichever it names. */
+    public synchronized long uncoveredFrom() {
+        return Math.max(everCommittedTo, done.getAsLong());
+    }
+
+    /** Notes a transaction up to an offset whose outcome is unknown. It counts as aborted until it is settled. */
+    public void doubt(long next, BooleanSupplier hasCommitted) {
+        doubts.add(new Doubt(next, hasCommitted));
+    }
+
+    /** Whether such a transaction has consumed a message after all. It asks the brokers, and throws if they cannot say. */
+    public boolean settlesAsConsumed(long offset) {
+        return doubts.stream().anyMatch(doubt -> doubt.next > offset && doubt.hasCommitted.getAsBoolean());
+    }
+
     /** The group stands at this offset now. */
     public void committed(long next) {
         synchronized (this) {
             committedTo = Math.max(committedTo, next);
+            everCommittedTo = Math.max(everCommittedTo, next);
+            doubts.removeIf(doubt -> doubt.next <= next);
             uncommittedFrom = next >= takenTo ? NONE : Math.max(uncommittedFrom, next);
         }
         onEnd.run();
