@@ -158,6 +158,19 @@ class DeadLetterTest {
     }
 
     @Test
+    void aSeekToRetryAPollBringsItsRedrivenLetterAgain() {
+        Orders orders = deadLettered(1);
+        admin.redrive(orders.topic, 1);
+        try (PollingConsumer member = member(orders).startPolling()) {
+            assertThat(numbers(Orders.poll(member, 1))).containsExactly(0);
+
+            member.seek(orders.queue(0), 1);
+
+            assertThat(numbers(Orders.poll(member, 1))).containsExactly(0);
+        }
+    }
+
+    @Test
     void headersThatAreCopiedOnwardHideNothing() {
         Orders orders = deadLettered(1);
         Orders invoices = new Orders(keel, 1);

@@ -131,7 +131,9 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
             unannounced.add(queue);
             queue.onTransactionEnd = transacted::add;
             if (queue.redrives == null) {
-                reading.put(queue.name(), queue);
+                // Until the next poll, the name still stands for a deleted topic's queue that the caller may be working
+                // on.
+                reading.putIfAbsent(queue.name(), queue);
             } else {
                 hidden.put(queue, new PolledRedrives());
             }
@@ -212,6 +214,26 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         owned.soughtTo = queue.position();
         uncommitted.add(owned);
         Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
+        // The caller cannot name the redriven letters that it has polled, and may be seeking to have that poll again.
+        OwnedQueue letters = owned.twin;
+        if (letters != null
+                && hidden.containsKey(letters)
+                && !letters.isClosed()
+                && letters.position() > letters.done().offset()) {
+            hidden.put(letters, new PolledRedrives());
+            seek(letters, letters.done().offset());
+        }
+    }
+
+    /** New messages take the offsets from here on, and nothing that was done with the old ones counts for them. */
+    @Override
+    protected void truncated(MessageIterator cut) {
+        OwnedQueue queue = OwnedQueue.of(cut.queue());
+        queue.returnedUpTo = Math.min(queue.returnedUpTo, cut.position());
+        queue.soughtTo = Math.min(queue.soughtTo, cut.position());
+        if (queue.done().offset() > cut.position()) {
+            queue.markDone(cut.position(), cut.epoch());
+        }
     }
 
     /** After an abort every queue goes back to what is committed, since the caller may have dropped the rest of its poll. */
@@ -302,6 +324,7 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     }
 
     private void announce(List<OwnedQueue> queues) {
+        queues.stream().filter(queue -> queue.redrives == null).forEach(queue -> reading.put(queue.name(), queue));
         try {
             tell(listener::onAssigned, queues);
         } finally {

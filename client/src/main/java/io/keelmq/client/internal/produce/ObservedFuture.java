@@ -47,6 +47,15 @@ abstract class ObservedFuture<T> extends CompletableFuture<T> {
         };
     }
 
+    /** The JDK's own stops its timer by {@link #whenComplete}, which would count as seeing the failure. */
+    @Override
+    public final CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
+        CompletableFuture<Boolean> timer = new CompletableFuture<Boolean>().orTimeout(timeout, unit);
+        CompletableFuture<Boolean> unused = timer.exceptionally(this::completeExceptionally);
+        whenDoneUnobserved(failure -> timer.complete(true));
+        return this;
+    }
+
     @Override
     public final T join() {
         markSeen();

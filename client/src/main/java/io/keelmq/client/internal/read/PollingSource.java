@@ -181,6 +181,9 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     /** Runs on the polling thread, after a seek. */
     protected void sought(QueueBuffer queue) {}
 
+    /** Runs on the polling thread, when a turn has gone back to where its queue was cut. */
+    protected void truncated(MessageIterator cut) {}
+
     /** Runs on the polling thread, after a queue's turn. */
     protected void moved(QueueBuffer queue) {}
 
@@ -241,6 +244,9 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
                     throw new GapException(gap);
                 } else if (gap != null) {
                     turn.skipGap();
+                    if (gap.reason() == Gap.Reason.TRUNCATED) {
+                        truncated(turn);
+                    }
                 }
             } finally {
                 fetcher.buffer().finish(turn, true);

@@ -67,6 +67,17 @@ class UnseenFailuresTest {
     }
 
     @Test
+    void aTimeoutAloneSeesNothing() {
+        PendingSend send = new PendingSend();
+        send.orTimeout(1, TimeUnit.MILLISECONDS);
+
+        assertThat(send.awaitUnobserved()).isInstanceOf(TimeoutException.class);
+        assertThat(send.isSeen()).isFalse();
+        unseen.fail(send, cause);
+        assertThatThrownBy(unseen::report).hasCause(cause);
+    }
+
+    @Test
     void anyNumberIsCountedExactlyAndReportedOnce() {
         List<PendingSend> sends = Stream.generate(this::failed).limit(5_000).toList();
         sends.subList(0, 4_998)
