@@ -20,6 +20,7 @@ import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.Producer;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
+import io.keelmq.client.Transaction;
 import io.keelmq.it.cli.Shell;
 import io.keelmq.it.cluster.SharedCluster;
 import java.io.IOException;
@@ -167,6 +168,22 @@ class DeadLetterTest {
             member.seek(orders.queue(0), 1);
 
             assertThat(numbers(Orders.poll(member, 1))).containsExactly(0);
+        }
+    }
+
+    @Test
+    void aSeekDoesNotRepeatALetterThatATransactionHasConsumed() {
+        Orders orders = deadLettered(2);
+        admin.redrive(orders.topic, 2);
+        try (PollingConsumer member = member(orders).startPolling();
+                Producer producer = keel.producer().build();
+                Transaction transaction = producer.beginTransaction()) {
+            transaction.consumed(Orders.poll(member, 2).getFirst());
+            transaction.commit();
+
+            member.seek(orders.queue(0), 2);
+
+            assertThat(numbers(Orders.poll(member, 1))).containsExactly(1);
         }
     }
 

@@ -286,6 +286,9 @@ final class HandlerWorker implements Runnable {
             return false;
         }
         turn.skipGap();
+        if (gap.reason() == Gap.Reason.TRUNCATED) {
+            queue.truncated(turn.position(), turn.epoch());
+        }
         queue.attempts.skippedGap();
         return true;
     }

@@ -114,6 +114,19 @@ final class OwnedQueue extends QueueBuffer {
         }
     }
 
+    /** New messages take the offsets from here on, and nothing that was done with the old ones counts for them. */
+    void truncated(long offset, int epoch) {
+        returnedUpTo = Math.min(returnedUpTo, offset);
+        soughtTo = Math.min(soughtTo, offset);
+        if (done.get() > offset) {
+            markDone(offset, epoch);
+        }
+        TransactionalProgress progress = transactions;
+        if (progress != null) {
+            progress.truncated(offset);
+        }
+    }
+
     Progress done() {
         int epoch = doneEpoch;
         long offset = done.get();

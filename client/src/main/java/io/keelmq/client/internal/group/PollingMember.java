@@ -20,7 +20,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -60,6 +59,9 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
 
     private volatile @Nullable KeelException expulsion;
 
+    /** A transaction has aborted, and only some of the queues have gone back since. */
+    private volatile boolean abortPending;
+
     PollingMember(Cluster cluster, GroupConfig config, RebalanceListener listener) {
         super(cluster, config.reading());
         this.cluster = cluster;
@@ -72,8 +74,9 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     public void commit() {
         List<OwnedQueue> queues = List.copyOf(uncommitted);
         // A transaction stands for all before the messages that it names, and an abort has the whole poll come again.
-        boolean anyAborted = transacted.stream()
-                .anyMatch(queue -> queue.transactions().standing().hasAborted());
+        boolean anyAborted = abortPending
+                || transacted.stream()
+                        .anyMatch(queue -> queue.transactions().standing().hasAborted());
         List<OwnedQueue> finished = queues.stream()
                 .filter(queue -> !anyAborted && !queue.awaitsTransaction())
                 .toList();
@@ -166,7 +169,7 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
             actOnNotices();
         }
 
-        if (!transacted.isEmpty()) {
+        if (abortPending || !transacted.isEmpty()) {
             afterTransactions();
         }
         KeelException cause = expulsion;
@@ -213,51 +216,61 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         owned.returnedUpTo = queue.position();
         owned.soughtTo = queue.position();
         uncommitted.add(owned);
-        Optional.ofNullable(owned.transactions).ifPresent(TransactionalProgress::reset);
+        TransactionalProgress transactions = owned.transactions;
+        if (transactions != null && transactions.reset().hasAborted()) {
+            abortPending = true;
+        }
         // The caller cannot name the redriven letters that it has polled, and may be seeking to have that poll again.
         OwnedQueue letters = owned.twin;
-        if (letters != null
-                && hidden.containsKey(letters)
-                && !letters.isClosed()
-                && letters.position() > letters.done().offset()) {
-            hidden.put(letters, new PolledRedrives());
-            seek(letters, letters.done().offset());
+        if (letters != null && hidden.containsKey(letters)) {
+            noteCommitted(letters);
+            if (letters.position() > letters.done().offset()) {
+                hidden.put(letters, new PolledRedrives());
+                seek(letters, letters.done().offset());
+            }
         }
     }
 
-    /** New messages take the offsets from here on, and nothing that was done with the old ones counts for them. */
     @Override
-    protected void truncated(MessageIterator cut) {
-        OwnedQueue queue = OwnedQueue.of(cut.queue());
-        queue.returnedUpTo = Math.min(queue.returnedUpTo, cut.position());
-        queue.soughtTo = Math.min(queue.soughtTo, cut.position());
-        if (queue.done().offset() > cut.position()) {
-            queue.markDone(cut.position(), cut.epoch());
-        }
+    protected void truncated(QueueBuffer queue, long offset, int epoch) {
+        OwnedQueue.of(queue).truncated(offset, epoch);
     }
 
     /** After an abort every queue goes back to what is committed, since the caller may have dropped the rest of its poll. */
     private void afterTransactions() {
-        boolean anyAborted = false;
         for (OwnedQueue queue : List.copyOf(transacted)) {
             transacted.remove(queue);
-            TransactionalProgress.Standing standing = queue.transactions().standing();
-            anyAborted |= standing.hasAborted();
-            if (queue.isClosed()) {
+            TransactionalProgress.Standing standing = noteCommitted(queue);
+            abortPending |= standing.hasAborted();
+            if (!holds(queue)) {
                 continue;
             }
-            queue.markDone(Math.max(standing.committedTo(), queue.done().offset()), queue.epoch());
             if (standing.hasAborted() || standing.committedTo() > queue.position()) {
                 seek(queue, Math.min(Math.max(queue.done().offset(), queue.soughtTo), standing.uncommittedFrom()));
             } else {
                 commitFilteredTail(queue);
             }
         }
-        for (OwnedQueue queue : anyAborted ? List.copyOf(uncommitted) : List.<OwnedQueue>of()) {
-            if (!queue.isClosed() && queue.returnedUpTo > Math.max(queue.done().offset(), queue.soughtTo)) {
+        for (OwnedQueue queue : abortPending ? List.copyOf(uncommitted) : List.<OwnedQueue>of()) {
+            if (holds(queue) && queue.returnedUpTo > Math.max(queue.done().offset(), queue.soughtTo)) {
                 seek(queue, Math.max(queue.done().offset(), queue.soughtTo));
             }
         }
+        abortPending = false;
+    }
+
+    /** Counts as done what transactions have consumed from the queue, and returns how they stand. */
+    private static TransactionalProgress.Standing noteCommitted(OwnedQueue queue) {
+        TransactionalProgress.Standing standing = queue.transactions().standing();
+        if (standing.committedTo() > queue.done().offset()) {
+            queue.markDone(standing.committedTo(), queue.epoch());
+        }
+        return standing;
+    }
+
+    /** True for a revoked queue too, until the caller has had its last chance to commit. */
+    private boolean holds(OwnedQueue queue) {
+        return queue.equals(reading.get(queue.name())) || hidden.containsKey(queue);
     }
 
     /**

@@ -47,11 +47,20 @@ abstract class ObservedFuture<T> extends CompletableFuture<T> {
         };
     }
 
-    /** The JDK's own stops its timer by {@link #whenComplete}, which would count as seeing the failure. */
     @Override
     public final CompletableFuture<T> orTimeout(long timeout, TimeUnit unit) {
+        return onTimeout(timeout, unit, this::completeExceptionally);
+    }
+
+    @Override
+    public final CompletableFuture<T> completeOnTimeout(T value, long timeout, TimeUnit unit) {
+        return onTimeout(timeout, unit, late -> complete(value));
+    }
+
+    /** The JDK stops its own timers by {@link #whenComplete}, which would count as seeing the failure. */
+    private CompletableFuture<T> onTimeout(long timeout, TimeUnit unit, Function<Throwable, Boolean> action) {
         CompletableFuture<Boolean> timer = new CompletableFuture<Boolean>().orTimeout(timeout, unit);
-        CompletableFuture<Boolean> unused = timer.exceptionally(this::completeExceptionally);
+        CompletableFuture<Boolean> unused = timer.exceptionally(action);
         whenDoneUnobserved(failure -> timer.complete(true));
         return this;
     }

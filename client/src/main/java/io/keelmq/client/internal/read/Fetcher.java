@@ -162,7 +162,6 @@ public final class Fetcher {
 
     /** Starts fetching from the queue's position. */
     public void add(QueueBuffer queue) {
-
         seek(queue, queue.position, queue.epoch);
     }
 
@@ -190,12 +189,12 @@ public final class Fetcher {
 
     void seek(QueueBuffer queue, long offset, int epoch) {
         OwnerThread.check(loop);
-        if (queue.closed) {
-            return;
-        }
         buffer.reset(queue, offset);
         queue.epoch = epoch;
-        shardOf(queue).seek(queue, offset, epoch);
+        // A queue that is being revoked is no longer fetched, but its position may yet be committed.
+        if (!queue.closed) {
+            shardOf(queue).seek(queue, offset, epoch);
+        }
     }
 
     /** Judges afresh, from their positions, which of these topics' queues must wait at a fence. */

@@ -143,6 +143,11 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     protected final void seek(QueueBuffer queue, long offset) {
         fetcher.run(() -> fetcher.seek(queue, offset, 0));
         soughtTopics.add(QueueId.topicId(queue.id()));
+        Gap gap = queue.stoppedAt;
+        queue.stoppedAt = null;
+        if (gap != null && gap.reason() == Gap.Reason.TRUNCATED) {
+            truncated(queue, gap.resumeOffset(), 0);
+        }
         sought(queue);
     }
 
@@ -181,8 +186,8 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     /** Runs on the polling thread, after a seek. */
     protected void sought(QueueBuffer queue) {}
 
-    /** Runs on the polling thread, when a turn has gone back to where its queue was cut. */
-    protected void truncated(MessageIterator cut) {}
+    /** Runs on the polling thread, when reading goes on in a queue that was cut at this offset. */
+    protected void truncated(QueueBuffer queue, long offset, int epoch) {}
 
     /** Runs on the polling thread, after a queue's turn. */
     protected void moved(QueueBuffer queue) {}
@@ -241,11 +246,12 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
                 if (gap != null && !messages.isEmpty()) {
                     return;
                 } else if (gap != null && config.gapPolicy() == GapPolicy.STOP) {
+                    turn.queue().stoppedAt = gap;
                     throw new GapException(gap);
                 } else if (gap != null) {
                     turn.skipGap();
                     if (gap.reason() == Gap.Reason.TRUNCATED) {
-                        truncated(turn);
+                        truncated(turn.queue(), turn.position(), turn.epoch());
                     }
                 }
             } finally {

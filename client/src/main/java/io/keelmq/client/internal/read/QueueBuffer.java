@@ -1,5 +1,6 @@
 package io.keelmq.client.internal.read;
 
+import io.keelmq.client.Gap;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.internal.cluster.TopicRoute;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,10 @@ public class QueueBuffer {
     long end = Long.MAX_VALUE;
 
     volatile boolean closed;
+
+    /** The gap that polls throw, until the caller seeks. */
+    @Nullable
+    Gap stoppedAt;
 
     /** Offsets from here on are withheld, until other queues have been read up to an expansion's fence. */
     volatile long barrier = Long.MAX_VALUE;

@@ -75,7 +75,7 @@ public final class TransactionalProgress {
         doubts.add(new Doubt(next, hasCommitted));
     }
 
-    /** Whether such a transaction has consumed a message after all. It asks the brokers, and throws if they cannot say. */
+    /** Whether such a transaction has consumed a message after all. It asks the brokers, and throws if none answers. */
     public boolean settlesAsConsumed(long offset) {
         return doubts.stream().anyMatch(doubt -> doubt.next > offset && doubt.hasCommitted.getAsBoolean());
     }
@@ -97,6 +97,15 @@ public final class TransactionalProgress {
             hasAborted = takenTo > 0;
         }
         onEnd.run();
+    }
+
+    /** The queue was cut at this offset, and no transaction so far has consumed the new messages from there on. */
+    public synchronized void truncated(long offset) {
+        committedTo = Math.min(committedTo, offset);
+        everCommittedTo = Math.min(everCommittedTo, offset);
+        takenTo = Math.min(takenTo, offset);
+        uncommittedFrom = uncommittedFrom >= offset ? NONE : uncommittedFrom;
+        doubts.removeIf(doubt -> doubt.next > offset);
     }
 
     public synchronized Standing standing() {

@@ -78,6 +78,16 @@ class UnseenFailuresTest {
     }
 
     @Test
+    void aValueOnTimeoutSeesNothing() {
+        PendingSend send = new PendingSend();
+        send.thenApply(receipt -> "sent").completeOnTimeout("late", 1, TimeUnit.HOURS);
+
+        unseen.fail(send, cause);
+
+        assertThatThrownBy(unseen::report).hasCause(cause);
+    }
+
+    @Test
     void anyNumberIsCountedExactlyAndReportedOnce() {
         List<PendingSend> sends = Stream.generate(this::failed).limit(5_000).toList();
         sends.subList(0, 4_998)
