@@ -245,6 +245,13 @@ class GroupTest {
         patiently()
                 .untilAsserted(() ->
                         assertThat(admin.describeGroup(name).group().topics()).containsExactly(name));
+
+        try (var member = kafka.consumer(name, name, quiet)) {
+            poll(member, 1);
+            patiently().until(() -> admin.describeGroup(name).group().topics().contains(quiet));
+        }
+        patiently().until(() -> admin.describeGroup(name).members().isEmpty());
+        assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
     }
 
     @Test

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  * Each starts with the group's name. Text is an int16 length and UTF-8.
  * 140  held        int64 group id, int64 token of the claim, int64 the shard's clock at its last use
  * 141  generation  int32 length of the whole, int32 where this part goes, the part
- * 142  offsets     for each: int64 queue id, int64 offset, int32 epoch, text; an offset of -2 removes the queue
+ * 142  offsets     for each: int64 queue id, int64 offset, int32 epoch, text; an offset of -2 removes the queue,
+ *                  and an epoch of -2 marks a deleted offset whose topic was subscribed to again
  * 143  removed     nothing more
  * </pre>
  */
@@ -43,9 +44,16 @@ public final class ClassicGroups implements StateMachine {
 
     /** A committed offset, with the epoch of the message before it or -1, and the client's own note. */
     public record Offset(long queue, long offset, int epoch, String metadata) {
+        private static final int AWAITED = -2;
+
         /** A deleted offset is kept as this, so that the deletion is copied to the queue's master after a failover too. */
         public static Offset deleted(long queue) {
             return new Offset(queue, GroupOffsets.NONE, -1, "");
+        }
+
+        /** No offset either, but the group has subscribed to the topic again since its offsets there were deleted. */
+        public static Offset awaited(long queue) {
+            return new Offset(queue, GroupOffsets.NONE, AWAITED, "");
         }
 
         /** Removes all trace of the queue. */
@@ -99,9 +107,12 @@ public final class ClassicGroups implements StateMachine {
             return byTopic.keySet().stream().filter(this::hasOffsetIn).mapToInt(id -> id);
         }
 
-        /** The topics in which all its offsets have been deleted. */
+        /** The topics in which all its offsets have been deleted, and to which it has not subscribed since. */
         public IntStream abandonedTopicIds() {
-            return byTopic.keySet().stream().filter(id -> !hasOffsetIn(id)).mapToInt(id -> id);
+            return byTopic.entrySet().stream()
+                    .filter(topic -> topic.getValue().values().stream()
+                            .noneMatch(each -> each.offset() >= 0 || each.epoch() == Offset.AWAITED))
+                    .mapToInt(Map.Entry::getKey);
         }
 
         private boolean hasOffsetIn(int topicId) {

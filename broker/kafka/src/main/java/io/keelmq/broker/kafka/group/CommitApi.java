@@ -253,7 +253,9 @@ public final class CommitApi {
                 }
             }
         }
-        return put(group, deleted, () -> Errors.NONE).thenApply(_ -> response);
+        return put(group, deleted, () -> Errors.NONE)
+                .thenApply(error ->
+                        error == Errors.NONE ? response : new OffsetDeleteResponseData().setErrorCode(error.code()));
     }
 
     private static Errors refusal(boolean allowed, Topic topic, int partition) {

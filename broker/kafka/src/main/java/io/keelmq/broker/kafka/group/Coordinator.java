@@ -4,6 +4,7 @@ import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
 import io.keelmq.broker.core.log.ColdPool;
+import io.keelmq.broker.directory.Directory;
 import io.keelmq.broker.directory.GroupListener;
 import io.keelmq.broker.kafka.call.Cluster;
 import io.keelmq.proto.batch.QueueId;
@@ -110,6 +111,11 @@ public final class Coordinator implements GroupListener, HeldGroup.Host {
     @Override
     public long now() {
         return clock.now();
+    }
+
+    @Override
+    public Directory directory() {
+        return cluster.directory();
     }
 
     @Override

@@ -4,7 +4,10 @@ import io.keelmq.broker.core.BrokerCore;
 import io.keelmq.broker.core.group.ClassicGroups;
 import io.keelmq.broker.core.group.ClassicGroups.Offset;
 import io.keelmq.broker.core.isolation.PendingOffset;
+import io.keelmq.broker.directory.Directory;
 import io.keelmq.proto.base.ProblemCode;
+import io.keelmq.proto.base.Topic;
+import io.keelmq.proto.batch.QueueId;
 import io.keelmq.proto.wire.ProblemException;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
@@ -21,6 +24,8 @@ final class HeldGroup implements Membership.Owner {
     /** What the coordinator gives all its groups. */
     interface Host {
         long now();
+
+        Directory directory();
 
         /** Whether a group's members may grow to so many bytes. */
         boolean hasRoom(long groupBytes);
@@ -145,7 +150,19 @@ final class HeldGroup implements Membership.Owner {
     @Override
     public CompletableFuture<?> save(Generation generation) {
         byte[] encoded = generation.encode();
-        return write(2 * encoded.length, records -> records.addAll(ClassicGroups.generation(name, encoded)));
+        return write(2 * encoded.length, records -> {
+            records.addAll(ClassicGroups.offsets(name, resubscribed(generation)));
+            return records.addAll(ClassicGroups.generation(name, encoded));
+        });
+    }
+
+    /** Marks the topics that these members take up again, so that the group holds them also if it stops before a commit. */
+    private List<Offset> resubscribed(Generation generation) {
+        return stored().abandonedTopicIds()
+                .filter(id -> host.directory().topic(id) instanceof Topic topic
+                        && generation.members().stream().anyMatch(member -> member.topics.contains(topic.getName())))
+                .mapToObj(id -> Offset.awaited(QueueId.of(id, 0)))
+                .toList();
     }
 
     @Override

@@ -153,7 +153,7 @@ public final class OffsetFetchApi {
                 .setPartitionIndex(QueueId.queue(offset.queue()))
                 .setErrorCode((offset.offset() == UNSTABLE ? Errors.UNSTABLE_OFFSET_COMMIT : Errors.NONE).code())
                 .setCommittedOffset(Math.max(GroupOffsets.NONE, offset.offset()))
-                .setCommittedLeaderEpoch(offset.epoch())
+                .setCommittedLeaderEpoch(Math.max(-1, offset.epoch()))
                 .setMetadata(offset.metadata());
     }
 }
