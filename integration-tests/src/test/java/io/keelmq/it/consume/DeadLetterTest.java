@@ -26,6 +26,7 @@ import io.keelmq.it.cluster.SharedCluster;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -185,6 +186,24 @@ class DeadLetterTest {
 
             assertThat(numbers(Orders.poll(member, 1))).containsExactly(1);
         }
+    }
+
+    @Test
+    void aLaterCommitDoesNotCoverALetterWhoseTransactionAborted() {
+        Orders orders = deadLettered(1);
+        admin.redrive(orders.topic, 1);
+        try (PollingConsumer member = member(orders).startPolling();
+                Producer producer = keel.producer().build()) {
+            try (Transaction aborted = producer.beginTransaction()) {
+                aborted.consumed(Orders.poll(member, 1).getFirst());
+            }
+            member.pause(List.of(orders.queue(0)));
+            assertThat(member.poll(Duration.ZERO)).isEmpty();
+            orders.send(1);
+
+            member.commit(Map.of(orders.queue(0), 2L));
+        }
+        assertThat(numbers(pollAll(orders))).containsExactly(0);
     }
 
     @Test

@@ -5,17 +5,23 @@ import static io.keelmq.it.consume.Orders.numbers;
 import static io.keelmq.it.consume.Orders.poll;
 import static io.keelmq.it.consume.Orders.range;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.keelmq.broker.Broker;
 import io.keelmq.cli.dev.LocalCluster;
+import io.keelmq.client.Consumer;
+import io.keelmq.client.DeadLetterException;
 import io.keelmq.client.Gap;
+import io.keelmq.client.GapException;
+import io.keelmq.client.GapPolicy;
 import io.keelmq.client.KeelClient;
 import io.keelmq.client.PollingConsumer;
 import io.keelmq.client.Reader;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.ReplicaPolicy;
 import io.keelmq.client.Start;
+import io.keelmq.client.Transaction;
 import io.keelmq.client.internal.read.StartPoints;
 import io.keelmq.it.protocol.RawClient;
 import io.keelmq.proto.batch.QueueId;
@@ -90,6 +96,54 @@ class LostHistoryTest {
         assertThat(gaps).extracting(Gap::reason, Gap::resumeOffset).containsExactly(tuple(Gap.Reason.TRUNCATED, 5L));
         member.commit();
         assertThat(committed("billing")).isEqualTo(15);
+    }
+
+    @Test
+    void goingBackAfterAnAbortOrASeekHidesNoTruncation() throws IOException {
+        startWithFiveOrders(LocalCluster.in(directory).replicas(2));
+        cluster.stopBroker("s1-b");
+        orders.send(5);
+        PollingConsumer member =
+                keel.consumer("billing").subscribe(orders.topic).startPolling();
+        ReceivedMessage ninth = poll(member, 10).get(8);
+        member.commit(Map.of(orders.queue(0), 8L));
+        Reader reader = keel.reader().subscribe(orders.topic).build();
+        poll(reader, 10);
+
+        replaceByForce("s1-a", "s1-b");
+        orders.send(10);
+        try (Transaction aborted = keel.producer().build().beginTransaction()) {
+            aborted.consumed(ninth);
+        }
+        reader.seek(orders.queue(0), 8);
+
+        assertThat(numbers(poll(member, 10))).isEqualTo(range(10, 20));
+        assertThat(numbers(poll(reader, 10))).isEqualTo(range(10, 20));
+    }
+
+    @Test
+    void aSeekGetsPastAGapAmongRedrivenLetters() throws IOException {
+        startWithFiveOrders(LocalCluster.in(directory).replicas(2));
+        try (Consumer _ = keel.consumer("billing").subscribe(orders.topic).start(_ -> {
+            throw new DeadLetterException("no");
+        })) {
+            eventually().until(() -> keel.admin().deadLetters("billing", 5).size() == 5);
+        }
+        cluster.stopBroker("s1-b");
+        keel.admin().redrive("billing", 1);
+        PollingConsumer member = keel.consumer("billing")
+                .subscribe(orders.topic)
+                .gapPolicy(GapPolicy.STOP)
+                .startPolling();
+        poll(member, 1);
+
+        replaceByForce("s1-a", "s1-b");
+        Gap gap =
+                catchThrowableOfType(GapException.class, () -> poll(member, 1)).gap();
+        member.seek(gap.queue(), gap.resumeOffset());
+
+        orders.send(1);
+        assertThat(numbers(poll(member, 1))).containsExactly(5);
     }
 
     /** Orders 5 to 9 are only on the first broker, and 10 to 12 only on the second, at the same offsets. */

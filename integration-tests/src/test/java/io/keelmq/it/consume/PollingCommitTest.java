@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A polling member commits nothing that its caller has not handled, whatever becomes of the queue meanwhile. */
 class PollingCommitTest {
@@ -76,17 +77,21 @@ class PollingCommitTest {
         assertThat(queues(orders)).extracting(GroupStatus.Queue::offset).containsExactly(2L);
     }
 
-    @Test
-    void aSeekAfterAnAbortStillHasTheOtherQueuesGoBack() {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aSeekBesideAnAbortStillHasTheOtherQueuesGoBack(boolean abortsFirst) {
         Orders orders = new Orders(keel, 2).send(2);
         try (PollingConsumer consumer = member(orders).subscribe(orders.topic).startPolling();
                 Producer producer = keel.producer().build()) {
             ReceivedMessage first = poll(consumer, 2).getFirst();
-            try (Transaction aborted = producer.beginTransaction()) {
-                aborted.consumed(first);
+            Transaction aborted = producer.beginTransaction();
+            aborted.consumed(first);
+            if (abortsFirst) {
+                aborted.close();
             }
 
             consumer.seek(first.topicQueue(), first.offset());
+            aborted.close();
             consumer.commit();
 
             assertThat(queues(orders)).extracting(GroupStatus.Queue::offset).containsExactly(0L, 0L);

@@ -216,16 +216,20 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         owned.returnedUpTo = queue.position();
         owned.soughtTo = queue.position();
         uncommitted.add(owned);
+        hidden.replace(owned, new PolledRedrives());
         TransactionalProgress transactions = owned.transactions;
-        if (transactions != null && transactions.reset().hasAborted()) {
-            abortPending = true;
+        if (transactions != null) {
+            // One that is still open is bound to abort.
+            TransactionalProgress.Standing before = transactions.reset();
+            if (before.hasAborted() || before.uncommittedFrom() != TransactionalProgress.NONE) {
+                abortPending = true;
+            }
         }
         // The caller cannot name the redriven letters that it has polled, and may be seeking to have that poll again.
         OwnedQueue letters = owned.twin;
         if (letters != null && hidden.containsKey(letters)) {
             noteCommitted(letters);
             if (letters.position() > letters.done().offset()) {
-                hidden.put(letters, new PolledRedrives());
                 seek(letters, letters.done().offset());
             }
         }
@@ -234,6 +238,20 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     @Override
     protected void truncated(QueueBuffer queue, long offset, int epoch) {
         OwnedQueue.of(queue).truncated(offset, epoch);
+        hidden.replace(OwnedQueue.of(queue), new PolledRedrives());
+    }
+
+    /** A gap may name a queue of redriven letters, and the caller must be able to seek past it. */
+    @Override
+    protected QueueBuffer queue(TopicQueue name) {
+        if (!reading.containsKey(name)) {
+            for (OwnedQueue letters : hidden.keySet()) {
+                if (letters.name().equals(name)) {
+                    return letters;
+                }
+            }
+        }
+        return super.queue(name);
     }
 
     /** After an abort every queue goes back to what is committed, since the caller may have dropped the rest of its poll. */

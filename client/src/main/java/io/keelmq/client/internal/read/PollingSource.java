@@ -137,11 +137,18 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
     @Override
     public final void seek(TopicQueue name, long offset) {
         ReadConfigBuilder.requireAtLeast("the offset", offset, 0);
-        seek(queue(name), offset);
+        QueueBuffer queue = queue(name);
+        seek(queue, offset, queue.stoppedAt == null);
     }
 
     protected final void seek(QueueBuffer queue, long offset) {
-        fetcher.run(() -> fetcher.seek(queue, offset, 0));
+        seek(queue, offset, true);
+    }
+
+    /** Going back keeps the epoch, by which a broker tells of a truncation, unless the caller is answering a gap. */
+    private void seek(QueueBuffer queue, long offset, boolean keepsEpoch) {
+        int epoch = keepsEpoch && offset <= queue.position ? queue.epoch : 0;
+        fetcher.run(() -> fetcher.seek(queue, offset, epoch));
         soughtTopics.add(QueueId.topicId(queue.id()));
         Gap gap = queue.stoppedAt;
         queue.stoppedAt = null;
@@ -212,7 +219,7 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
         return first;
     }
 
-    protected final QueueBuffer queue(TopicQueue name) {
+    protected QueueBuffer queue(TopicQueue name) {
         QueueBuffer queue = reading.get(name);
         if (queue == null) {
             throw new InvalidRequestException("queue " + name + " is not being read here; see positions()");
@@ -243,12 +250,14 @@ public abstract class PollingSource implements MessageSource, SourceProgress {
                 decode(messages, byteLimit);
                 // What came before a gap is returned first, so that nothing thrown here can lose it.
                 Gap gap = turn.gap();
-                if (gap != null && !messages.isEmpty()) {
+                if (gap == null) {
+                    turn.queue().stoppedAt = null;
+                } else if (!messages.isEmpty()) {
                     return;
-                } else if (gap != null && config.gapPolicy() == GapPolicy.STOP) {
+                } else if (config.gapPolicy() == GapPolicy.STOP) {
                     turn.queue().stoppedAt = gap;
                     throw new GapException(gap);
-                } else if (gap != null) {
+                } else {
                     turn.skipGap();
                     if (gap.reason() == Gap.Reason.TRUNCATED) {
                         truncated(turn.queue(), turn.position(), turn.epoch());
