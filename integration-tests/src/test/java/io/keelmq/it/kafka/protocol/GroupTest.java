@@ -226,32 +226,30 @@ class GroupTest {
     @Tag("slow")
     void aStoppedGroupKeepsATopicUntilItsOffsetsThereAreDeleted() throws Exception {
         String quiet = name + "-quiet";
-        admin.createTopic(quiet, 1);
+        admin.createTopic(quiet, 2);
+        kafka.send(name, "a");
         Map<TopicPartition, OffsetAndMetadata> offset = Map.of(new TopicPartition(name, 0), new OffsetAndMetadata(0));
-        try (var member = kafka.consumer(name, name, quiet)) {
-            kafka.send(name, "a");
-            poll(member, 1);
-            member.commitSync(offset);
-            patiently().until(() -> admin.describeGroup(name).group().topics().contains(quiet));
-        }
-        patiently().until(() -> admin.describeGroup(name).members().isEmpty());
-        assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
+        // From the second round on, the group takes up a topic that it has dropped.
+        for (int partition : List.of(0, 1, 0)) {
+            try (var member = kafka.consumer(name, name, quiet)) {
+                poll(member, 1);
+                member.commitSync(offset);
+                patiently()
+                        .until(() -> admin.describeGroup(name).group().topics().contains(quiet));
+            }
+            patiently().until(() -> admin.describeGroup(name).members().isEmpty());
+            assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
 
-        try (AdminClient tools = kafka.admin()) {
-            tools.deleteConsumerGroupOffsets(name, Set.of(new TopicPartition(quiet, 0)))
-                    .all()
-                    .get();
+            try (AdminClient tools = kafka.admin()) {
+                tools.deleteConsumerGroupOffsets(name, Set.of(new TopicPartition(quiet, partition)))
+                        .all()
+                        .get();
+            }
+            patiently()
+                    .untilAsserted(
+                            () -> assertThat(admin.describeGroup(name).group().topics())
+                                    .containsExactly(name));
         }
-        patiently()
-                .untilAsserted(() ->
-                        assertThat(admin.describeGroup(name).group().topics()).containsExactly(name));
-
-        try (var member = kafka.consumer(name, name, quiet)) {
-            poll(member, 1);
-            patiently().until(() -> admin.describeGroup(name).group().topics().contains(quiet));
-        }
-        patiently().until(() -> admin.describeGroup(name).members().isEmpty());
-        assertThat(admin.describeGroup(name).group().topics()).containsExactlyInAnyOrder(name, quiet);
     }
 
     @Test

@@ -56,6 +56,10 @@ public final class ClassicGroups implements StateMachine {
             return new Offset(queue, GroupOffsets.NONE, AWAITED, "");
         }
 
+        public boolean isAwaited() {
+            return epoch == AWAITED;
+        }
+
         /** Removes all trace of the queue. */
         public static Offset removed(long queue) {
             return new Offset(queue, GroupOffsets.REMOVED, -1, "");
@@ -111,7 +115,7 @@ public final class ClassicGroups implements StateMachine {
         public IntStream abandonedTopicIds() {
             return byTopic.entrySet().stream()
                     .filter(topic -> topic.getValue().values().stream()
-                            .noneMatch(each -> each.offset() >= 0 || each.epoch() == Offset.AWAITED))
+                            .noneMatch(each -> each.offset() >= 0 || each.isAwaited()))
                     .mapToInt(Map.Entry::getKey);
         }
 

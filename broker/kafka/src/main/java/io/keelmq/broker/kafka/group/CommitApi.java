@@ -250,6 +250,12 @@ public final class CommitApi {
                         && !asked.name().startsWith(RedriveTopic.PREFIX);
                 if (error == Errors.NONE && (dropsTopic || group.stored().offset(queue) != null)) {
                     deleted.add(Offset.deleted(queue));
+                    // The mark of a renewed subscription lies in the first partition, and goes with any deletion.
+                    if (dropsTopic
+                            && group.stored().offset(QueueId.of(topic.getId(), 0)) instanceof Offset first
+                            && first.isAwaited()) {
+                        deleted.add(Offset.deleted(first.queue()));
+                    }
                 }
             }
         }
