@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * turn it is runs: the others are stopped with SIGSTOP.
  */
 final class Comparison {
-    private static final long MAX_DISK_BYTES = 45L << 30;
+    private static final long MAX_DISK_BYTES = 60L << 30;
     /** After SIGCONT, for overdue timers to fire and connections to be made again. */
     private static final Duration WAKING = Duration.ofSeconds(1);
 
