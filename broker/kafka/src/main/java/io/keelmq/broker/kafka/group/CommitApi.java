@@ -141,7 +141,7 @@ public final class CommitApi {
                     offsets.add(new Offset(
                             QueueId.of(topic.getId(), partition.partitionIndex()),
                             Math.max(GroupOffsets.NONE, partition.committedOffset()),
-                            partition.committedLeaderEpoch(),
+                            Math.max(-1, partition.committedLeaderEpoch()),
                             metadata));
                 }
             }
