@@ -20,7 +20,8 @@ public interface Transaction extends AutoCloseable {
 
     /**
      * Has the commit move the message's group past it, and past all before it in its queue. If the transaction does not
-     * commit, its consumer delivers the message again. A handler must commit before it returns.
+     * commit, its consumer delivers the message again. A handler must commit before it returns, and a polling
+     * consumer before it seeks in that queue.
      *
      * @param message from a {@link Consumer} or a {@link PollingConsumer}
      */

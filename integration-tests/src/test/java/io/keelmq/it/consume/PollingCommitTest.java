@@ -21,6 +21,7 @@ import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Start;
 import io.keelmq.client.TopicQueue;
 import io.keelmq.client.Transaction;
+import io.keelmq.client.TransactionAbortedException;
 import io.keelmq.it.cluster.SharedCluster;
 import java.util.ArrayList;
 import java.util.List;
@@ -95,6 +96,22 @@ class PollingCommitTest {
             consumer.commit();
 
             assertThat(queues(orders)).extracting(GroupStatus.Queue::offset).containsExactly(0L, 0L);
+            assertThat(Orders.numbers(poll(consumer, 2))).containsExactlyInAnyOrder(0, 1);
+        }
+    }
+
+    @Test
+    void aTransactionThatIsOpenAcrossASeekCannotCommit() {
+        Orders orders = new Orders(keel, 2).send(2);
+        try (PollingConsumer consumer = member(orders).subscribe(orders.topic).startPolling();
+                Producer producer = keel.producer().build();
+                Transaction transaction = producer.beginTransaction()) {
+            poll(consumer, 2).forEach(transaction::consumed);
+
+            consumer.seek(orders.queue(0), 0);
+            poll(consumer, 2).forEach(transaction::consumed);
+
+            assertThatThrownBy(transaction::commit).isInstanceOf(TransactionAbortedException.class);
             assertThat(Orders.numbers(poll(consumer, 2))).containsExactlyInAnyOrder(0, 1);
         }
     }

@@ -42,6 +42,10 @@ final class PolledRedrives {
         return covered;
     }
 
+    void forgetFrom(long ownOffset) {
+        letters.removeIf(letter -> letter.ownOffset() >= ownOffset);
+    }
+
     void forgetBefore(long ownOffset) {
         while (!letters.isEmpty() && letters.element().ownOffset() < ownOffset) {
             letters.remove();

@@ -216,7 +216,7 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
         owned.returnedUpTo = queue.position();
         owned.soughtTo = queue.position();
         uncommitted.add(owned);
-        hidden.replace(owned, new PolledRedrives());
+        forgetLettersFrom(owned, queue.position());
         TransactionalProgress transactions = owned.transactions;
         if (transactions != null) {
             // One that is still open is bound to abort.
@@ -238,7 +238,7 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
     @Override
     protected void truncated(QueueBuffer queue, long offset, int epoch) {
         OwnedQueue.of(queue).truncated(offset, epoch);
-        hidden.replace(OwnedQueue.of(queue), new PolledRedrives());
+        forgetLettersFrom(OwnedQueue.of(queue), offset);
     }
 
     /** A gap may name a queue of redriven letters, and the caller must be able to seek past it. */
@@ -252,6 +252,15 @@ final class PollingMember extends PollingSource implements PollingConsumer, Queu
             }
         }
         return super.queue(name);
+    }
+
+    /** A commit is to cover these letters only once they have been polled again. */
+    private void forgetLettersFrom(OwnedQueue queue, long offset) {
+        PolledRedrives letters = hidden.get(queue);
+        if (letters != null) {
+            letters.forgetFrom(offset);
+            letters.forgetBefore(queue.done().offset());
+        }
     }
 
     /** After an abort every queue goes back to what is committed, since the caller may have dropped the rest of its poll. */

@@ -124,7 +124,7 @@ final class BufferedTransaction implements Transaction {
                 throw timedOut();
             } else if (!parts.values().stream().allMatch(TransactionPart::consumesInOrder)) {
                 throw new TransactionAbortedException(
-                        "the transaction is aborted, as it would pass over an earlier message whose own has not committed; the consumer delivers both again",
+                        "the transaction is aborted, as its consumer has gone back, or it would pass over an earlier message whose own has not committed; the consumer delivers them again",
                         true,
                         null);
             } else if (parts.values().stream().anyMatch(TransactionPart::consumes) && HandlerSends.isAnyLost()) {

@@ -12,6 +12,7 @@ import io.keelmq.proto.transaction.Consumed;
 import io.keelmq.proto.transaction.TransactionRequest;
 import io.keelmq.proto.wire.Limits;
 import io.netty.buffer.ByteBuf;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -26,6 +27,7 @@ final class TransactionPart {
 
     private final PendingRequest batches = new PendingRequest(0, Limits.MAX_SEND_BYTES, EXPECTED_BYTES, 0);
     private final Map<TransactionalProgress, Consumed.Builder> consumed = new LinkedHashMap<>();
+    private final Map<TransactionalProgress, Long> resetsAtFirst = new HashMap<>();
 
     TransactionPart(String shard) {
         this.shard = shard;
@@ -45,6 +47,7 @@ final class TransactionPart {
     }
 
     void add(MessagePlace message) {
+        resetsAtFirst.computeIfAbsent(message.progress(), TransactionalProgress::resets);
         Consumed.Builder stretch = consumed.computeIfAbsent(
                 message.progress(),
                 queue -> Consumed.newBuilder()
@@ -67,8 +70,11 @@ final class TransactionPart {
     }
 
     boolean consumesInOrder() {
-        return consumed.entrySet().stream()
-                .allMatch(queue -> queue.getKey().isNext(queue.getValue().getFirstOffset()));
+        return resetsAtFirst.entrySet().stream()
+                        .allMatch(queue -> queue.getKey().resets() == queue.getValue())
+                && consumed.entrySet().stream()
+                        .allMatch(
+                                queue -> queue.getKey().isNext(queue.getValue().getFirstOffset()));
     }
 
     void seal(Codec codec) {

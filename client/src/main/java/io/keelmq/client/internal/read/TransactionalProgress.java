@@ -38,6 +38,7 @@ public final class TransactionalProgress {
     private long uncommittedFrom = NONE;
     private long takenTo;
     private boolean hasAborted;
+    private long resets;
 
     /**
      * The listener runs after each transaction's end, and must not block.
@@ -63,6 +64,11 @@ public final class TransactionalProgress {
     /** Whether a transaction that starts here would pass over no message whose own has yet to commit. */
     public synchronized boolean isNext(long offset) {
         return offset == uncommittedFrom;
+    }
+
+    /** A transaction may commit only if this is what it was when it first named the queue. */
+    public synchronized long resets() {
+        return resets;
     }
 
     /** The first message that no commit is known to cover. A transaction consumes from there, whichever it names. */
@@ -115,6 +121,7 @@ public final class TransactionalProgress {
     /** The consumer has acted on the standing, or has been moved. A transaction that is still open can no longer commit. */
     public synchronized Standing reset() {
         Standing before = standing();
+        resets++;
         committedTo = 0;
         uncommittedFrom = NONE;
         takenTo = 0;

@@ -15,6 +15,14 @@ class PolledRedrivesTest {
     }
 
     @Test
+    void onlyTheLettersBeforeACutStayCovered() {
+        letters.add(70, 0, 500);
+        letters.add(30, 1, 500);
+        letters.forgetFrom(1);
+        assertThat(letters.cover(501)).isEqualTo(1);
+    }
+
+    @Test
     void aLetterIsCoveredByNamingItOrAMessagePolledAfterIt() {
         letters.add(70, 0, 500);
         letters.add(30, 1, 500);
