@@ -7,9 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.keelmq.client.Gap;
 import io.keelmq.client.GroupStatus;
+import io.keelmq.client.Reader;
 import io.keelmq.client.ReceivedMessage;
 import io.keelmq.client.Retention;
 import io.keelmq.client.Start;
+import io.keelmq.client.TopicQueue;
 import io.keelmq.it.cluster.CommandResult;
 import io.keelmq.it.cluster.Node;
 import io.keelmq.it.cluster.ProcessCluster;
@@ -129,7 +131,13 @@ class ArchiveTest {
             slave.thaw();
 
             patiently().until(() -> master.log().contains("damaged or missing in every copy"));
-            List<String> left = patiently().until(() -> topics.read("kept"), _ -> true);
+            // The file may hold the queue's first messages, and the earliest offset then lies past their gap.
+            Reader.Builder fromZero = cluster.client()
+                    .reader()
+                    .assign(new TopicQueue("kept", 0), 0)
+                    .until(Start.latest())
+                    .onGap(topics.gaps::add);
+            List<ReceivedMessage> left = patiently().until(() -> Topics.drain(fromZero), _ -> true);
 
             assertThat(topics.gaps).isNotEmpty().allMatch(gap -> gap.reason() == Gap.Reason.LOST);
             assertThat(left)
